@@ -1,0 +1,42 @@
+cmake_minimum_required(VERSION 3.22)
+project(offramp VERSION 0.1.0 LANGUAGES CXX)
+
+option(OFFRAMP_MEDIA "Video and pictures, training and the command line" ON)
+option(OFFRAMP_DOWNLOADS "Download catalogue models" ON)
+option(OFFRAMP_PYTHON "The Python module" OFF)
+option(OFFRAMP_DEVELOP "Tests, examples and benchmarks, with warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# Only the kernels gain from -O3, and LibTorch's headers are slow to compile with it.
+string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
+include(GNUInstallDirs)
+include(Dependencies)
+
+add_compile_options(-Wall -Wextra -Wno-psabi $<$<BOOL:${OFFRAMP_DEVELOP}>:-Werror>)
+
+# The build tree has the layout of an installed one, so the library finds its models in both.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR}")
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR}")
+set(OFFRAMP_DATA_DIR "${CMAKE_INSTALL_DATADIR}/offramp")
+file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/${OFFRAMP_DATA_DIR}")
+file(CREATE_LINK "${PROJECT_SOURCE_DIR}/models" "${PROJECT_BINARY_DIR}/${OFFRAMP_DATA_DIR}/models" SYMBOLIC)
+
+add_subdirectory(src)
+if(OFFRAMP_PYTHON)
+  add_subdirectory(bindings)
+endif()
+if(OFFRAMP_DEVELOP)
+  enable_testing()
+  add_subdirectory(tests/cpp)
+  if(OFFRAMP_MEDIA)
+    add_subdirectory(examples)
+    add_subdirectory(benchmarks)
+  endif()
+endif()
+include(Install)

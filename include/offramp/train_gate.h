@@ -1,0 +1,56 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "offramp/model.h"
+#include "offramp/progress.h"
+
+namespace offramp {
+
+enum class LabelSource {
+  automatic,  ///< A scene's MOT boxes or CDnet masks; the detector's own boxes where it has neither.
+  detector,
+};
+
+/// From "auto" or "detector".
+LabelSource parse_label_source(const std::string& name);
+
+struct TrainGateOptions {
+  LabelSource labels = LabelSource::automatic;
+  std::vector<std::string> classes{};  ///< Of the detector's boxes, those that count; empty for all.
+  /// Scenes to report on and not to train on. Without any, every fourth scene is held out, or the last
+  /// of two or three, or the last quarter of a single one.
+  std::vector<std::filesystem::path> hold_out{};
+  int size = 320;
+  int frames_per_scene = 200;
+  int pairs = 4000;
+  int epochs = 3;
+  uint64_t seed = 0;
+  bool keep_cache = false;  ///< Keep the cached features after success, for another run on the same scenes.
+  int threads = 0;
+  Progress progress = ignore_progress;
+  Warn warn = print_warning;
+};
+
+/// How well one exit tells changed pairs, the positive class, from unchanged ones.
+struct ExitScore {
+  std::string exit;
+  /// "pair": unseen pairs from the training scenes, as in the paper. "scene": pairs from held-out scenes.
+  std::string split;
+  int64_t pairs = 0;
+  double accuracy = 0, precision = 0, recall = 0, f1 = 0;
+};
+
+struct GateReport {
+  std::vector<std::string> trained_on, held_out;
+  std::vector<ExitScore> scores;
+};
+
+/// Trains a TEEM after each stage of a detector and writes a model folder for `EarlyExitModel::load`.
+/// After a stop, the same call resumes from what it had cached.
+GateReport train_gate(const EarlyExitModel& model, const std::vector<std::filesystem::path>& videos,
+                      const std::filesystem::path& folder, const TrainGateOptions& options = {});
+
+}  // namespace offramp

@@ -1,0 +1,99 @@
+#include "base/files.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <random>
+#include <system_error>
+#include <utility>
+
+#include "offramp/error.h"
+
+namespace offramp {
+
+std::string system_error_text() { return std::generic_category().message(errno); }
+
+AtomicFile::AtomicFile(const fs::path& path) : shown_(path) {
+  std::error_code error;
+  final_ = fs::weakly_canonical(path, error);  // A link keeps pointing at the new file.
+  if (error) final_ = path;
+  struct stat existing{};
+  const bool exists = stat(final_.c_str(), &existing) == 0;
+  if (exists && !S_ISREG(existing.st_mode)) {
+    temporary_ = final_;  // A pipe or a device must not be replaced.
+    descriptor_ = open(final_.c_str(), O_WRONLY | O_CLOEXEC);
+  } else {
+    constexpr size_t kLongestStem = 200;  // Leaves room within the 255 bytes of a file name.
+    temporary_ = final_.parent_path() / concat(final_.filename().string().substr(0, kLongestStem), ".",
+                                               std::hex, std::random_device()(), ".partial");
+    descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                       exists ? (existing.st_mode & 0777) | S_IWUSR : 0666);
+    temporary_is_ours_ = descriptor_ >= 0;
+  }
+  if (descriptor_ < 0) fail();
+}
+
+AtomicFile::~AtomicFile() {
+  if (descriptor_ >= 0) close(descriptor_);
+  if (temporary_is_ours_) unlink(temporary_.c_str());
+}
+
+void AtomicFile::fail() const {
+  throw WriteError("cannot write ", shown_.string(), ": ", system_error_text());
+}
+
+void AtomicFile::write(std::string_view bytes) {
+  for (std::string_view rest = bytes; !rest.empty();) {
+    const ssize_t written = ::write(descriptor_, rest.data(), rest.size());
+    if (written >= 0) {
+      rest.remove_prefix(written);
+    } else if (const int cause = errno; cause != EINTR) {
+      if (ftruncate(descriptor_, size_) == 0) lseek(descriptor_, size_, SEEK_SET);
+      errno = cause;
+      fail();
+    }
+  }
+  size_ += std::ssize(bytes);
+}
+
+void AtomicFile::commit() {
+  if (temporary_is_ours_ && fsync(descriptor_) != 0) fail();
+  if (close(std::exchange(descriptor_, -1)) != 0) fail();
+  if (temporary_is_ours_ && rename(temporary_.c_str(), final_.c_str()) != 0) fail();
+  temporary_is_ours_ = false;
+}
+
+void write_file(const fs::path& path, std::string_view bytes) {
+  AtomicFile file(path);
+  file.write(bytes);
+  file.commit();
+}
+
+void make_folder(const fs::path& path) {
+  std::error_code error;
+  fs::create_directories(path, error);
+  if (error) throw WriteError("cannot create the folder ", path.string(), ": ", error.message());
+}
+
+MappedFile::MappedFile(const fs::path& path) {
+  const auto unreadable = [&](const std::string& cause) {
+    return InputError("cannot read ", path.string(), ": ", cause);
+  };
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0) throw unreadable(system_error_text());
+  if (!S_ISREG(status.st_mode)) throw unreadable("it is not a plain file");
+  if (status.st_size == 0) throw unreadable("the file is empty");
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) throw unreadable(system_error_text());
+  size_ = status.st_size;
+  void* memory = mmap(nullptr, size_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, descriptor, 0);
+  const std::string cause = memory == MAP_FAILED ? system_error_text() : "";
+  close(descriptor);
+  if (memory == MAP_FAILED) throw unreadable(cause);
+  data_ = {static_cast<uint8_t*>(memory), [size = size_](uint8_t* data) { munmap(data, size); }};
+}
+
+}  // namespace offramp

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace offramp {
+
+namespace fs = std::filesystem;
+
+/// The text of `errno`.
+std::string system_error_text();
+
+/// A file that takes its final name only once it is whole. Every failure throws `WriteError`.
+class AtomicFile {
+ public:
+  explicit AtomicFile(const fs::path& path);
+  /// Removes the temporary file, unless it was committed or kept.
+  ~AtomicFile();
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+
+  /// Writes all of `bytes`, or leaves the file as it was.
+  void write(std::string_view bytes);
+  void commit();
+  /// Leaves what was written under the temporary name.
+  void keep() { temporary_is_ours_ = false; }
+
+  const fs::path& temporary_path() const { return temporary_; }
+
+ private:
+  [[noreturn]] void fail() const;
+
+  fs::path shown_, final_, temporary_;
+  int descriptor_ = -1;
+  int64_t size_ = 0;
+  bool temporary_is_ours_ = false;
+};
+
+void write_file(const fs::path& path, std::string_view bytes);
+
+/// Creates a folder and its parents. Throws `WriteError`.
+void make_folder(const fs::path& path);
+
+/// A file's bytes, mapped privately. Throws `InputError` if it is missing, empty or not a plain file.
+class MappedFile {
+ public:
+  explicit MappedFile(const fs::path& path);
+  std::span<uint8_t> bytes() const { return {data_.get(), size_}; }
+  std::string_view text() const { return {reinterpret_cast<const char*>(data_.get()), size_}; }
+
+ private:
+  std::shared_ptr<uint8_t> data_;
+  size_t size_ = 0;
+};
+
+}  // namespace offramp

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace offramp {
+
+/// ASCII letters only.
+std::string lower_case(std::string_view text);
+
+std::string_view trim(std::string_view text);
+
+std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
+
+/// Orders names as people count: "2.jpg" before "10.jpg", whatever the case.
+bool natural_less(std::string_view a, std::string_view b);
+
+/// A URL fit for messages and results. Other text is returned as it is.
+std::string without_password(const std::string& url);
+
+}  // namespace offramp

@@ -1,0 +1,172 @@
+#include "media/annotated_video.h"
+
+extern "C" {
+#include <libavutil/detection_bbox.h>
+#include <libavutil/opt.h>
+}
+
+#include <cmath>
+#include <iomanip>
+
+#include "base/files.h"
+#include "media/ffmpeg.h"
+#include "offramp/error.h"
+#include "ops/thread_scope.h"
+
+namespace offramp {
+namespace {
+
+constexpr AVRational kTimeBase{1, 60000};
+
+/// Draws with FFmpeg's filters. They take boxes and labels as side data, so no label is ever parsed.
+class Painter {
+ public:
+  explicit Painter(Size size) : size_(size), font_size_(std::max(11, size.height / 36)) {}
+
+  ffmpeg::Owned<AVFrame> paint(const FrameView& view, const FrameResult& result) {
+    ffmpeg::Owned<AVFrame> frame = ffmpeg::copy_of(view);
+    const bool fresh = result.exit == kFullExit;
+    std::string filters = concat("scale=w=", size_.width, ":h=", size_.height,
+                                 ":out_range=limited:out_color_matrix=bt601,format=yuv420p");
+    if (!result.detections.empty()) {
+      attach_boxes(*frame, result.detections);
+      const char* colour = fresh ? "0x1A9850" : "0x2C7BE5";
+      filters += concat(
+          ",drawbox=box_source=side_data_detection_bboxes:thickness=", font_size_ / 6, ":color=", colour,
+          ",drawtext=text_source=side_data_detection_bboxes:expansion=none:fontcolor=white:fontsize=",
+          font_size_, ":box=1:boxborderw=1:boxcolor=", colour);
+    }
+    return chains_[result.detections.empty() ? 0 : 1 + static_cast<int>(fresh)].run(std::move(frame),
+                                                                                    filters);
+  }
+
+ private:
+  void attach_boxes(AVFrame& frame, const std::vector<Detection>& detections) const {
+    AVDetectionBBoxHeader* boxes = av_detection_bbox_create_side_data(&frame, detections.size());
+    if (boxes == nullptr) throw std::bad_alloc();
+    for (unsigned index = 0; index < detections.size(); ++index) {
+      const Detection& found = detections[index];
+      const Box box = found.box.scaled(static_cast<float>(size_.width) / static_cast<float>(frame.width),
+                                       static_cast<float>(size_.height) / static_cast<float>(frame.height));
+      AVDetectionBBox& drawn = *av_get_detection_bbox(boxes, index);
+      drawn.x = static_cast<int>(box.x1);
+      drawn.y = static_cast<int>(box.y1);
+      drawn.w = std::max(1, static_cast<int>(box.width()));
+      drawn.h = std::max(1, static_cast<int>(box.height()));
+      const std::string text = concat(found.label, found.track_id < 0 ? "" : concat(" #", found.track_id),
+                                      " ", std::fixed, std::setprecision(2), found.score);
+      size_t length = std::min(text.size(), sizeof drawn.detect_label - 1);
+      while (length > 0 && (text[length] & 0xC0) == 0x80) --length;  // Cut between characters.
+      text.copy(drawn.detect_label, length);
+    }
+  }
+
+  Size size_;
+  int font_size_;
+  std::array<ffmpeg::FilterChain, 3> chains_;  // One for each look, since loading a font is slow.
+};
+
+class AnnotatedVideo : public ResultWriter {
+ public:
+  AnnotatedVideo(const fs::path& path, int threads)
+      : name_(path.string()),
+        file_(path),
+        threads_(resolve_threads(threads)),
+        packet_(ffmpeg::own(av_packet_alloc())) {}
+
+  void write(const std::string& /*source*/, const FrameView& view, const FrameResult& result) override {
+    if (!painter_) start({view.size.width + view.size.width % 2, view.size.height + view.size.height % 2});
+    const ffmpeg::Owned<AVFrame> frame = painter_->paint(view, result);
+    const int64_t stamp = std::llround(result.time / av_q2d(kTimeBase));
+    if (last_stamp_ >= 0 && result.time > last_time_) {
+      interval_ = std::max<int64_t>(1, stamp - std::llround(last_time_ / av_q2d(kTimeBase)));
+    }
+    frame->pts = last_stamp_ = last_stamp_ < 0 ? std::max<int64_t>(stamp, 0) : last_stamp_ + interval_;
+    last_time_ = result.time;
+    encode(frame.get());
+  }
+
+  void finish() override {
+    if (!painter_) return;
+    encode(nullptr);
+    check(av_write_trailer(format_.get()));
+    check(avio_closep(&format_->pb));
+    file_.commit();
+  }
+
+  bool names_sources() const override { return false; }
+
+ private:
+  struct Close {
+    void operator()(AVFormatContext* format) const {
+      avio_closep(&format->pb);
+      avformat_free_context(format);
+    }
+  };
+
+  void check(int status) const {
+    if (status < 0) throw WriteError("cannot write ", name_, ": ", ffmpeg::error_text(status));
+  }
+
+  void start(Size size) {
+    ffmpeg::quiet_default_log();
+    const AVCodec* codec = avcodec_find_encoder(AV_CODEC_ID_H264);
+    if (codec == nullptr) throw WriteError("cannot write ", name_, ": this FFmpeg has no H.264 encoder");
+    encoder_ = ffmpeg::own(avcodec_alloc_context3(codec));
+    encoder_->width = size.width;
+    encoder_->height = size.height;
+    encoder_->pix_fmt = AV_PIX_FMT_YUV420P;
+    encoder_->colorspace = AVCOL_SPC_SMPTE170M;
+    encoder_->time_base = kTimeBase;
+    encoder_->framerate = av_d2q(kDefaultFps, 1000);  // Only a hint for the choice of level.
+    encoder_->max_b_frames = 0;
+    encoder_->thread_count = threads_;
+    encoder_->flags |= AV_CODEC_FLAG_GLOBAL_HEADER;
+    av_opt_set(encoder_->priv_data, "preset", "superfast", 0);
+    check(avcodec_open2(encoder_.get(), codec, nullptr));
+
+    AVFormatContext* format = nullptr;
+    check(avformat_alloc_output_context2(&format, nullptr, "mp4", nullptr));
+    format_.reset(format);
+    stream_ = avformat_new_stream(format, nullptr);
+    if (stream_ == nullptr) throw std::bad_alloc();
+    stream_->time_base = kTimeBase;
+    check(avcodec_parameters_from_context(stream_->codecpar, encoder_.get()));
+    check(avio_open(&format->pb, ("file:" + file_.temporary_path().string()).c_str(), AVIO_FLAG_WRITE));
+    check(avformat_write_header(format, nullptr));
+    painter_.emplace(size);
+  }
+
+  void encode(const AVFrame* frame) {
+    check(avcodec_send_frame(encoder_.get(), frame));
+    for (int status = 0;
+         (status = avcodec_receive_packet(encoder_.get(), packet_.get())) != AVERROR(EAGAIN) &&
+         status != AVERROR_EOF;) {
+      check(status);
+      packet_->duration = interval_;  // Only the last frame's is kept; without it players drop that frame.
+      av_packet_rescale_ts(packet_.get(), kTimeBase, stream_->time_base);
+      check(av_interleaved_write_frame(format_.get(), packet_.get()));
+    }
+  }
+
+  std::string name_;
+  AtomicFile file_;
+  int threads_;
+  ffmpeg::Owned<AVPacket> packet_;
+  ffmpeg::Owned<AVCodecContext> encoder_;
+  std::unique_ptr<AVFormatContext, Close> format_;
+  AVStream* stream_ = nullptr;
+  std::optional<Painter> painter_;
+  // Stamps must rise even where the source's clock stands still or jumps back.
+  int64_t last_stamp_ = -1;
+  double last_time_ = 0;
+  int64_t interval_ = std::llround(1 / kDefaultFps / av_q2d(kTimeBase));
+};
+
+}  // namespace
+
+std::unique_ptr<ResultWriter> open_annotated_video(const fs::path& path, int threads) {
+  return std::make_unique<AnnotatedVideo>(path, threads);
+}
+
+}  // namespace offramp

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "offramp/results.h"
+
+namespace offramp {
+
+/// An H.264 MP4 at the size of its first frame. Boxes are green when fresh and blue when reused.
+std::unique_ptr<ResultWriter> open_annotated_video(const std::filesystem::path& path, int threads);
+
+}  // namespace offramp

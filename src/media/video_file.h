@@ -1,0 +1,53 @@
+#pragma once
+
+#include <filesystem>
+
+#include "media/presenter.h"
+#include "offramp/progress.h"
+
+namespace offramp {
+
+/// The frames of anything that FFmpeg reads, decoded on demand. It reads past damage and says where it was.
+class VideoFile : public FrameSource {
+ public:
+  /// `kind` is "video" or "picture", for messages.
+  VideoFile(const std::filesystem::path& path, const char* kind, int threads, Warn warn);
+
+  std::optional<Frame> next() override;
+  int64_t expected_frames() const override { return expected_frames_; }
+
+ private:
+  struct Close {
+    void operator()(AVFormatContext* format) const { avformat_close_input(&format); }
+  };
+
+  void open_container(const std::filesystem::path& path);
+  void open_decoder(int threads);
+  void feed_decoder();
+  double seconds(int64_t timestamp) const;
+  Frame present(ffmpeg::Owned<AVFrame> decoded);
+  void report_damage(double time);
+  void finish();
+  [[noreturn]] void refuse(const std::string& cause) const;
+
+  std::string name_;
+  const char* kind_;
+  Warn warn_;
+  std::unique_ptr<AVFormatContext, Close> format_;
+  AVStream* stream_ = nullptr;
+  ffmpeg::Owned<AVCodecContext> decoder_;
+  ffmpeg::Owned<AVPacket> packet_;
+  Presenter presenter_;
+  int64_t expected_frames_ = 0;
+  double frame_interval_ = 0;
+
+  int64_t frames_ = 0;
+  double time_ = 0;        // Of the last frame.
+  double read_until_ = 0;  // The latest end of a packet of any stream.
+  std::optional<double> damaged_at_;
+  int read_error_ = 0;
+  bool drained_ = false;
+  bool finished_ = false;
+};
+
+}  // namespace offramp

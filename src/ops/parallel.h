@@ -1,0 +1,36 @@
+#pragma once
+
+#include <omp.h>
+
+#include <cstdint>
+
+namespace offramp {
+
+constexpr int64_t ceil_div(int64_t value, int64_t divisor) { return (value + divisor - 1) / divisor; }
+constexpr int64_t round_up(int64_t value, int64_t step) { return ceil_div(value, step) * step; }
+
+/// One inside another task, so that a batch can give each core an image of its own.
+inline int available_threads() { return omp_in_parallel() != 0 ? 1 : omp_get_max_threads(); }
+
+/// Runs `task(0)` to `task(count - 1)` on LibTorch's OpenMP threads. A task must not throw.
+/// Tasks are taken on demand, because the decoder may hold one of the cores for a while.
+template <class Task>
+void parallel_tasks(int64_t count, const Task& task) {
+  if (count == 1 || available_threads() == 1) {
+    for (int64_t index = 0; index < count; ++index) task(index);
+    return;
+  }
+#pragma omp parallel for schedule(dynamic)
+  for (int64_t index = 0; index < count; ++index) task(index);
+}
+
+/// Runs `task(begin, end)` over [0, count) in pieces of `grain`.
+template <class Task>
+void parallel_ranges(int64_t count, int64_t grain, const Task& task) {
+  parallel_tasks(ceil_div(count, grain), [&](int64_t piece) {
+    const int64_t begin = piece * grain;
+    task(begin, begin + grain < count ? begin + grain : count);
+  });
+}
+
+}  // namespace offramp

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include "ops/kernels/map.h"
+
+// The bridge between LibTorch's tensors and the kernels' pointers.
+namespace offramp {
+
+/// An uninitialised contiguous tensor on pooled memory.
+at::Tensor borrow_tensor(at::IntArrayRef sizes);
+
+/// An uninitialised [images, channels, height, width] tensor on pooled memory, channels last.
+at::Tensor borrow_maps(int64_t images, int64_t channels, int64_t height, int64_t width);
+
+inline at::Tensor channels_last(const at::Tensor& maps) {
+  return maps.contiguous(at::MemoryFormat::ChannelsLast);
+}
+
+/// `maps` must be channels last.
+inline kernels::InputMap input_map(const at::Tensor& maps, int64_t image) {
+  kernels::InputMap map{maps.const_data_ptr<float>(), maps.size(2), maps.size(3), maps.size(1)};
+  map.data += image * map.size();
+  return map;
+}
+
+inline kernels::OutputMap output_map(const at::Tensor& maps, int64_t image) {
+  kernels::OutputMap map{maps.mutable_data_ptr<float>(), maps.size(2), maps.size(3), maps.size(1)};
+  map.data += image * map.size();
+  return map;
+}
+
+/// Throws `InputError` unless `maps` is a non-empty f32 [N, channels, H, W] tensor on the CPU.
+void check_maps(const at::Tensor& maps, int64_t channels, const char* what);
+
+}  // namespace offramp

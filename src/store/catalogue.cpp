@@ -1,0 +1,67 @@
+#include "store/catalogue.h"
+
+#include <dlfcn.h>
+
+#include <cstdlib>
+#include <set>
+
+#include "base/files.h"
+#include "base/json.h"
+#include "store/download.h"
+
+namespace offramp {
+namespace {
+
+std::string environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+const Json& downloadable_models() {
+  static const Json models = read_json(shipped_models_folder() / "catalogue.json").at("models");
+  return models;
+}
+
+std::string url_of(const Json& file) {
+  std::string hub = environment("HF_ENDPOINT");
+  if (hub.empty()) hub = "https://huggingface.co";
+  if (hub.ends_with('/')) hub.pop_back();
+  return hub + "/" + file.at("hub").get<std::string>();
+}
+
+}  // namespace
+
+fs::path cache_folder() {
+  if (const std::string chosen = environment("OFFRAMP_CACHE"); !chosen.empty()) return chosen;
+  if (const fs::path caches = environment("XDG_CACHE_HOME"); !caches.empty()) return caches / "offramp";
+  if (const fs::path home = environment("HOME"); !home.empty()) return home / ".cache/offramp";
+  throw InputError("there is no home folder to cache models in; set OFFRAMP_CACHE");
+}
+
+fs::path shipped_models_folder() {
+  Dl_info library{};
+  dladdr(reinterpret_cast<void*>(&shipped_models_folder), &library);
+  return fs::weakly_canonical(fs::weakly_canonical(library.dli_fname).parent_path() /
+                              OFFRAMP_MODELS_FROM_LIBRARY);
+}
+
+std::vector<std::string> catalogue_names() {
+  std::set<std::string> names;
+  for (const auto& model : downloadable_models().items()) names.insert(model.key());
+  for (const auto& entry : fs::directory_iterator(shipped_models_folder())) {
+    if (entry.is_directory()) names.insert(entry.path().filename());
+  }
+  return {names.begin(), names.end()};
+}
+
+bool is_downloadable(const std::string& name) { return downloadable_models().contains(name); }
+
+fs::path fetch_model(const std::string& name, const Progress& progress) {
+  fs::path folder = cache_folder() / "models" / name;
+  for (const auto& file : downloadable_models().at(name).at("files").items()) {
+    fetch_checked(url_of(file.value()), file.value().at("sha256"), folder / file.key(), progress);
+  }
+  return folder;
+}
+
+}  // namespace offramp

@@ -1,0 +1,75 @@
+#include "store/model_files.h"
+
+#include <algorithm>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "store/catalogue.h"
+
+namespace offramp {
+namespace {
+
+constexpr const char* kWeightsName = "model.safetensors";
+constexpr const char* kConfigNames[] = {"config.json", "preprocessor_config.json"};
+
+bool same_contents(const fs::path& a, const fs::path& b) {
+  return MappedFile(a).text() == MappedFile(b).text();
+}
+
+ModelFiles locate_in_folder(const fs::path& folder, const Progress& progress) {
+  ModelFiles files{.weights = folder / kWeightsName, .base = {}, .exits = {}};
+  if (fs::exists(folder / ExitsFile::kName)) files.exits = ExitsFile::read(folder);
+  if (fs::exists(files.weights)) return files;
+  if (files.exits) {
+    files.base =
+        reading_fields_of(files.exits->origin, [&] { return files.exits->description.value("base", ""); });
+  }
+  if (!is_downloadable(files.base))
+    throw ModelError("the model folder ", folder.string(), " has no ", kWeightsName);
+  files.weights = fetch_model(files.base, progress) / kWeightsName;
+  return files;
+}
+
+}  // namespace
+
+ModelFiles ModelFiles::locate(const std::string& name, const Progress& progress) {
+  const std::vector<std::string> known = catalogue_names();
+  if (std::find(known.begin(), known.end(), name) != known.end()) {
+    const fs::path shipped = shipped_models_folder() / name;
+    if (fs::exists(shipped)) return locate_in_folder(shipped, progress);
+    return {.weights = fetch_model(name, progress) / kWeightsName, .base = name, .exits = {}};
+  }
+  std::error_code error;
+  if (fs::is_directory(name, error)) return locate_in_folder(name, progress);
+  if (!fs::exists(name, error)) {
+    throw ModelError("there is no model, folder or file named '", name, "'; the catalogue has ", join(known));
+  }
+  const fs::path file = fs::absolute(name);
+  if (file.filename() == ExitsFile::kName) return locate_in_folder(file.parent_path(), progress);
+  return {.weights = file, .base = {}, .exits = {}};
+}
+
+void ModelFiles::prepare_to_save(const fs::path& folder) const {
+  make_folder(folder);
+  const AtomicFile trial(folder / ExitsFile::kName);
+  if (fs::exists(folder / kWeightsName) && !same_contents(folder / kWeightsName, weights)) {
+    throw InputError(folder.string(), " holds another model's weights; choose another output folder");
+  }
+}
+
+void ModelFiles::save_with(ExitsFile trained, const fs::path& folder) const {
+  prepare_to_save(folder);
+  if (!base.empty()) {
+    trained.description["base"] = base;
+  } else if (!fs::exists(folder / kWeightsName)) {
+    for (const char* name : kConfigNames) {
+      if (const fs::path config = weights.parent_path() / name; fs::exists(config)) {
+        write_file(folder / name, MappedFile(config).text());
+      }
+    }
+    write_file(folder / kWeightsName, MappedFile(weights).text());
+  }
+  trained.write(folder);
+}
+
+}  // namespace offramp

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "base/hash.h"
+#include "store/safetensors.h"
+
+namespace offramp {
+
+/// Named tensors under a prefix, checked as they are read: `weights["layer1.0"]["conv1"].get("weight", ...)`.
+class Weights {
+ public:
+  static constexpr int64_t kAny = -1;
+
+  /// `origin` names the file in messages.
+  Weights(TensorMap tensors, std::string origin);
+
+  Weights operator[](const std::string& name) const;
+  Weights operator[](int index) const { return (*this)[std::to_string(index)]; }
+
+  /// Whether any tensor lies at or under this name.
+  bool has(const std::string& name) const;
+  /// How many of the children 0, 1, 2, ... exist.
+  int count() const;
+
+  /// The tensor in f32. Throws `ModelError` if it is missing, of another shape, or not finite.
+  at::Tensor get(const std::string& name, at::IntArrayRef shape) const;
+
+  /// A view that adds the values of every tensor read through it to `hash`.
+  Weights hashing_into(Hash& hash) const;
+
+  /// Throws a `ModelError` that names the file and this prefix.
+  [[noreturn]] void refuse(const std::string& cause) const;
+
+ private:
+  std::shared_ptr<const TensorMap> tensors_;
+  std::string origin_;
+  std::string prefix_;
+  Hash* hash_ = nullptr;
+};
+
+}  // namespace offramp
