@@ -3,6 +3,7 @@
 #include <sstream>
 #include <stdexcept>
 #include <string>
+#include <type_traits>
 
 namespace offramp {
 
@@ -45,5 +46,12 @@ class Cancelled : public Error {
  public:
   Cancelled() : Error("cancelled") {}
 };
+
+/// Returns `value`, or throws `InputError` if it is NaN or outside `least` to `most`.
+template <class Number>
+Number checked(const char* name, Number value, std::type_identity_t<Number> least, std::type_identity_t<Number> most) {
+  if (!(value >= least && value <= most)) throw InputError(name, " is ", value, "; expected ", least, " to ", most);
+  return value;
+}
 
 }  // namespace offramp

@@ -1,6 +1,8 @@
 #include "base/text.h"
 
 #include <algorithm>
+#include <array>
+#include <charconv>
 
 namespace offramp {
 namespace {
@@ -38,6 +40,11 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
   for (size_t index = 0; index < parts.size(); ++index)
     joined.append(index > 0 ? separator : "").append(parts[index]);
   return joined;
+}
+
+std::string number_text(double value) {
+  std::array<char, 400> text{};
+  return {text.data(), std::to_chars(text.begin(), text.end(), value, std::chars_format::fixed).ptr};
 }
 
 bool natural_less(std::string_view a, std::string_view b) {

@@ -13,6 +13,9 @@ std::string_view trim(std::string_view text);
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
 
+/// The shortest text that reads back as `value`, without an exponent, whatever the locale.
+std::string number_text(double value);
+
 /// Orders names as people count: "2.jpg" before "10.jpg", whatever the case.
 bool natural_less(std::string_view a, std::string_view b);
 

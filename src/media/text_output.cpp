@@ -1,7 +1,5 @@
 #include "media/text_output.h"
 
-#include <array>
-#include <charconv>
 #include <cmath>
 #include <cstdio>
 #include <iomanip>
@@ -45,11 +43,6 @@ std::string csv_text(const std::string& text) {
 double rounded(double value, int decimals) {
   const double scale = std::pow(10.0, decimals);
   return std::round(value * scale) / scale + 0.0;  // Adding zero turns -0 into 0.
-}
-
-std::string number_text(double value) {
-  std::array<char, 400> text{};
-  return {text.data(), std::to_chars(text.begin(), text.end(), value, std::chars_format::fixed).ptr};
 }
 
 }  // namespace offramp

@@ -26,7 +26,4 @@ std::string csv_text(const std::string& text);
 /// The nearest number with this many decimals, so that it prints short.
 double rounded(double value, int decimals);
 
-/// The shortest text that reads back as `value`, without an exponent, whatever the locale.
-std::string number_text(double value);
-
 }  // namespace offramp

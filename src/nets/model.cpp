@@ -30,12 +30,7 @@ Size input_size(Size frame, int short_side) {
 
 }  // namespace
 
-void check_input_size(int size) {
-  if (size < kMinInputSize || size > kMaxInputSize) {
-    throw InputError("the size is ", size, "; expected a short side of ", kMinInputSize, " to ",
-                     kMaxInputSize, " pixels");
-  }
-}
+void check_input_size(int size) { checked("the size", size, kMinInputSize, kMaxInputSize); }
 
 const std::string& EarlyExitModel::name() const { return parts_->name; }
 

@@ -15,12 +15,8 @@ double entropy_bits(ChangeLogits logits) {
 }
 
 TemporalExitController::TemporalExitController(double entropy_threshold, double max_age)
-    : entropy_threshold_(entropy_threshold), max_age_(max_age) {
-  if (!(entropy_threshold >= 0 && entropy_threshold <= 1)) {
-    throw InputError("the entropy threshold is ", entropy_threshold, "; expected 0 to 1 bit");
-  }
-  if (!(max_age >= 0)) throw InputError("the maximum age is ", max_age, "; expected 0 seconds or more");
-}
+    : entropy_threshold_(checked("the entropy threshold", entropy_threshold, 0, 1)),
+ max_age_(checked("the maximum age", max_age, 0, INFINITY)) {}
 
 TemporalExitController::Decision TemporalExitController::decide(ChangeLogits logits) const {
   const double entropy = entropy_bits(logits);

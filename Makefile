@@ -1,0 +1,70 @@
+# Sets up everything in .venv/ and build/. Plain CMake and `pip install .` work without this file.
+
+SHELL := bash
+.SHELLFLAGS := -o pipefail -c
+PYTHON ?= python3
+JOBS ?= $(shell nproc)
+VIDEO ?= /usr/share/doc/opencv-doc/examples/data/vtest.avi
+DEMO_OPTIONS ?= --classes person --size 320
+BIN := .venv/bin
+BUILD_PACKAGES := cmake ninja-build ccache python3-venv python3-dev $(shell grep -v '^\#' cmake/debian-packages.txt)
+TEST_PACKAGES := libgtest-dev libgmock-dev libbenchmark-dev ffmpeg opencv-doc
+CONFIGURE := cmake -B build -G Ninja -DOFFRAMP_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/$(BIN)/python" \
+	-DCMAKE_INSTALL_PREFIX="$(CURDIR)/.venv" -DCMAKE_INSTALL_LIBDIR=lib -DCMAKE_INSTALL_MESSAGE=NEVER \
+	-DCMAKE_CXX_COMPILER_LAUNCHER=ccache --log-level=WARNING
+export CCACHE_BASEDIR := $(CURDIR)
+
+.PHONY: all develop demo test lint format stubs clean
+.NOTPARALLEL:
+
+all: .venv/run.stamp
+	$(CONFIGURE)
+	cmake --build build -j $(JOBS) --target offramp_cli offramp_python
+	cmake --install build
+
+demo: all
+	@test -e "$(VIDEO)" || test "$(origin VIDEO)" != file || cmake/install-packages opencv-doc
+	@mkdir -p demo
+	$(BIN)/offramp detect "$(VIDEO)" $(DEMO_OPTIONS) -o demo/annotated.mp4 -o demo/detections.jsonl 2>&1 \
+		| tee demo/summary.txt
+	@echo "See demo/annotated.mp4, demo/detections.jsonl and demo/summary.txt."
+
+develop: .venv/test.stamp
+	@cmake/install-packages $(TEST_PACKAGES)
+	$(CONFIGURE) -DOFFRAMP_DEVELOP=ON
+	cmake --build build -j $(JOBS)
+	cmake --install build
+
+test: develop
+	ctest --test-dir build --output-on-failure
+	$(BIN)/pytest
+
+lint: develop .venv/lint.stamp
+	@cmake/install-packages clang-format-22 clang-tidy-22
+	clang-format-22 --dry-run --Werror $(CXX_FILES)
+	$(BIN)/ruff format --check
+	$(BIN)/ruff check
+	$(BIN)/mypy
+	run-clang-tidy-22 -quiet -p build -j $(JOBS)
+
+format: .venv/lint.stamp
+	clang-format-22 -i $(CXX_FILES)
+	$(BIN)/ruff format
+
+stubs: develop
+	$(BIN)/pybind11-stubgen --exit-code -o python offramp._core
+
+clean:
+	rm -rf build demo
+
+CXX_FILES = $(shell find include src bindings tests examples benchmarks -name '*.cpp' -o -name '*.h')
+
+.venv/created: cmake/debian-packages.txt
+	@cmake/install-packages $(BUILD_PACKAGES)
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet 'pip>=25.1'
+	@touch $@
+
+.venv/%.stamp: pyproject.toml | .venv/created
+	$(BIN)/pip install --quiet --group $*
+	@touch $@

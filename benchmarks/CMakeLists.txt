@@ -1,0 +1,5 @@
+find_package(benchmark REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(offramp_benchmarks ${sources})
+target_link_libraries(offramp_benchmarks PRIVATE offramp offramp_internal benchmark::benchmark_main)

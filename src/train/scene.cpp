@@ -1,0 +1,147 @@
+#include "train/scene.h"
+
+#include <cmath>
+#include <set>
+
+#include "base/files.h"
+#include "base/number_table.h"
+#include "base/text.h"
+#include "offramp/error.h"
+#include "offramp/media.h"
+
+namespace offramp {
+namespace {
+
+int whole_number(const NumberTable& table, const NumberTable::Row& row, size_t column, int least) {
+  const double value = table.at(row, column);
+  if (value != std::floor(value) || value < least || value > INT32_MAX) {
+    table.refuse(row, concat("column ", column + 1, " is ", value, "; expected a whole number from ", least));
+  }
+  return static_cast<int>(value);
+}
+
+std::vector<Detection> moving_regions(const FrameView& mask) {
+  constexpr int kMoving = 213;  // Halfway from CDnet's "unknown" (170) to its "moving" (255).
+  constexpr size_t kFewestPixels = 40;
+  const int width = mask.size.width;
+  const int height = mask.size.height;
+  std::vector<bool> seen(static_cast<size_t>(width) * height);
+  std::vector<std::pair<int, int>> region;
+  const auto visit = [&](int x, int y) {
+    if (x < 0 || y < 0 || x >= width || y >= height || seen[static_cast<size_t>(y) * width + x]) return;
+    seen[static_cast<size_t>(y) * width + x] = true;
+    const Plane& plane = mask.planes[0];
+    if (plane.data[y * plane.stride + std::ptrdiff_t{x} * mask.bytes_per_pixel(0)] >= kMoving)
+      region.emplace_back(x, y);
+  };
+  std::vector<Detection> boxes;
+  for (int start = 0; start < width * height; ++start) {
+    region.clear();
+    visit(start % width, start / width);
+    int left = width, top = height, right = 0, bottom = 0;
+    for (size_t next = 0; next < region.size();) {
+      const auto [x, y] = region[next++];
+      left = std::min(left, x), top = std::min(top, y), right = std::max(right, x + 1),
+      bottom = std::max(bottom, y + 1);
+      for (int neighbour = 0; neighbour < 9; ++neighbour) visit(x + neighbour % 3 - 1, y + neighbour / 3 - 1);
+    }
+    if (region.size() < kFewestPixels) continue;
+    boxes.push_back({Box{static_cast<float>(left), static_cast<float>(top), static_cast<float>(right),
+                         static_cast<float>(bottom)}});
+  }
+  return boxes;
+}
+
+fs::path if_present(const fs::path& path) { return fs::exists(path) ? path : fs::path(); }
+
+fs::path boxes_beside(fs::path path) {
+  if (!path.has_filename()) path = path.parent_path();
+  return if_present(fs::is_directory(path) ? path += ".boxes.txt" : path.replace_extension(".boxes.txt"));
+}
+
+bool has_video_extension(const fs::path& path) {
+  static const std::set<std::string> extensions = {".mp4", ".m4v",  ".mov", ".mkv", ".webm", ".avi",
+                                                   ".mpg", ".mpeg", ".ts",  ".mts", ".wmv",  ".flv"};
+  return extensions.contains(lower_case(path.extension().string()));
+}
+
+void collect_scenes(const fs::path& path, int depth_left, std::vector<Scene>& scenes) {
+  if (fs::is_directory(path / "input")) {
+    scenes.push_back({path, path / "input", fs::exists(path / "groundtruth") ? path : fs::path()});
+  } else if (fs::is_directory(path / "img1")) {
+    scenes.push_back({path, path / "img1", if_present(path / "gt/gt.txt")});
+  } else if (!fs::is_directory(path) || list_pictures(path).size() > 1) {
+    scenes.push_back({path, path, boxes_beside(path)});
+  } else if (depth_left > 0) {
+    std::vector<fs::path> children(fs::directory_iterator(path), {});
+    std::sort(children.begin(), children.end(),
+              [](const auto& a, const auto& b) { return natural_less(a.native(), b.native()); });
+    for (const fs::path& child : children) {
+      if (child.filename().native().starts_with('.')) continue;
+      if (fs::is_directory(child) || has_video_extension(child))
+        collect_scenes(child, depth_left - 1, scenes);
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<Detection> GroundTruth::at(int64_t frame) const {
+  const auto found = boxes.find(frame);
+  return found == boxes.end() ? std::vector<Detection>{} : found->second;
+}
+
+GroundTruth read_mot(const fs::path& path) {
+  constexpr size_t kMostBoxesInAFrame = 1000;
+  const NumberTable table = NumberTable::read(path);
+  GroundTruth truth;
+  for (const NumberTable::Row& row : table.rows) {
+    std::vector<Detection>& boxes = truth.boxes[whole_number(table, row, 0, 1) - 1];
+    const auto pixels = [&](size_t column) { return static_cast<float>(table.at(row, column)); };
+    const Box box{pixels(2) - 1, pixels(3) - 1, pixels(2) - 1 + pixels(4), pixels(3) - 1 + pixels(5)};
+    if (!(box.width() >= 0 && box.height() >= 0 && std::isfinite(box.area()))) {
+      table.refuse(row, "the box has a negative or endless width or height");
+    }
+    const bool ignored = row.values.size() > 6 && row.values[6] == 0;
+    if (!ignored && box.area() > 0)
+      boxes.push_back({.box = box, .track_id = whole_number(table, row, 1, -1)});
+    if (boxes.size() > kMostBoxesInAFrame)
+      table.refuse(row, concat("its frame has over ", kMostBoxesInAFrame, " boxes"));
+  }
+  truth.first = truth.boxes.begin()->first;
+  truth.last = truth.boxes.rbegin()->first;
+  return truth;
+}
+
+GroundTruth read_cdnet(const fs::path& folder, const Progress& progress) {
+  const std::vector<fs::path> masks = list_pictures(folder / "groundtruth");
+  if (const size_t frames = list_pictures(folder / "input").size(); frames != masks.size()) {
+    throw InputError(folder.string(), " has ", frames, " frames but ", masks.size(), " masks");
+  }
+  const NumberTable range = NumberTable::read(folder / "temporalROI.txt");
+  GroundTruth truth;
+  truth.first = whole_number(range, range.rows[0], 0, 1) - 1;
+  truth.last = std::min<int64_t>(whole_number(range, range.rows[0], 1, 1), std::ssize(masks)) - 1;
+  for (int64_t frame = truth.first; frame <= truth.last; ++frame) {
+    truth.boxes[frame] = moving_regions(read_picture(masks[frame]).view);
+    progress("reading the masks of " + folder.string(), frame - truth.first, truth.last - truth.first);
+  }
+  return truth;
+}
+
+std::optional<GroundTruth> Scene::read_truth(const Progress& progress) const {
+  if (truth.empty()) return std::nullopt;
+  return fs::is_directory(truth) ? read_cdnet(truth, progress) : read_mot(truth);
+}
+
+std::vector<Scene> find_scenes(const fs::path& path) try {
+  constexpr int kDeepest = 3;  // As in CDnet's dataset/category/scene.
+  std::vector<Scene> scenes;
+  collect_scenes(path, kDeepest, scenes);
+  if (scenes.empty()) throw InputError("the folder ", path.string(), " holds no videos and no frames");
+  return scenes;
+} catch (const fs::filesystem_error& error) {
+  throw InputError("cannot read ", error.path1().string(), ": ", error.code().message());
+}
+
+}  // namespace offramp

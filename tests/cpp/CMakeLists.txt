@@ -1,0 +1,10 @@
+find_package(GTest REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
+if(NOT OFFRAMP_MEDIA)
+  list(FILTER sources EXCLUDE REGEX "/(media|train)_[a-z_]*test.cpp$")
+endif()
+add_executable(offramp_tests ${sources})
+target_compile_options(offramp_tests PRIVATE -O0)
+target_link_libraries(offramp_tests PRIVATE offramp offramp_internal GTest::gmock GTest::gtest_main)
+add_test(NAME offramp_tests COMMAND offramp_tests)

@@ -1,0 +1,66 @@
+"""Helpers that the tests share."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+ROOT = Path(__file__).parents[2]
+PROGRAM = Path(sys.executable).parent / "offramp"
+CLIP = Path("/usr/share/doc/opencv-doc/examples/data/vtest.avi")
+
+
+def run(*words, env=None, **options):
+    return subprocess.run(
+        [PROGRAM, *map(str, words)],
+        capture_output=True,
+        text=True,
+        errors="replace",
+        env={**os.environ, **{name: str(value) for name, value in (env or {}).items()}},
+        timeout=600,
+        **options,
+    )
+
+
+def records(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+def output_of(*words, **options):
+    done = run(*words, **options)
+    assert done.returncode == 0, done.stderr
+    return records(done.stdout)
+
+
+def error_of(*words, **options):
+    """The one line that a failed command printed."""
+    done = run(*words, **options)
+    assert done.returncode in (1, 2), done.stderr
+    (line,) = done.stderr.splitlines()
+    assert line.startswith("offramp: error: ")
+    return line
+
+
+def ffmpeg(*words):
+    return subprocess.run(["ffmpeg", "-v", "error", "-y", *map(str, words)], check=True, stdout=subprocess.PIPE).stdout
+
+
+def frames_of(video, width, height):
+    raw = ffmpeg("-i", video, "-fps_mode", "passthrough", "-f", "rawvideo", "-pix_fmt", "rgb24", "-")
+    return np.frombuffer(raw, np.uint8).reshape(-1, height, width, 3)
+
+
+def iou(rows, columns):
+    a, b = np.reshape(rows, (-1, 1, 4)), np.reshape(columns, (1, -1, 4))
+    shared = np.clip(np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2]), 0, None).prod(2)
+    return shared / ((a[..., 2:] - a[..., :2]).prod(2) + (b[..., 2:] - b[..., :2]).prod(2) - shared)
+
+
+def file_size_limit(size):
+    """Makes writes fail past `size` bytes, as on a full disk."""
+    import resource
+
+    return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))

@@ -1,0 +1,148 @@
+"""Offramp inside somebody else's program."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+from support import ROOT, ffmpeg
+
+import offramp
+
+
+def python(code):
+    return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=300)
+
+
+def test_every_layout_gives_the_same_input(detr, walker_frames):
+    rgb = walker_frames[0]
+    bgr = rgb[..., ::-1].copy()
+    wide = np.concatenate([rgb, rgb], 1)
+    rgba = np.dstack([rgb, np.full(rgb.shape[:2], 255, np.uint8)])
+    expected = detr.preprocess(rgb.copy(), 96)
+    for image, order in [
+        (rgb, "rgb"),
+        (bgr, "bgr"),
+        (bgr[..., ::-1], "rgb"),
+        (wide[:, :384], "rgb"),
+        (rgb[::-1].copy()[::-1], "rgb"),
+        (np.asfortranarray(rgb), "rgb"),
+        (rgba, "rgb"),
+        (rgba[..., :3], "rgb"),
+        (Image.fromarray(rgb), "rgb"),
+        (Image.fromarray(rgba), "rgb"),
+        (torch.tensor(rgb), "rgb"),
+        (torch.tensor(rgb).permute(2, 0, 1).contiguous(), "rgb"),
+    ]:
+        torch.testing.assert_close(detr.preprocess(image, 96, format=order), expected)
+    grey = rgb[..., 1]
+    torch.testing.assert_close(detr.preprocess(grey, 96), detr.preprocess(np.dstack([grey] * 3), 96))
+
+
+@pytest.mark.parametrize(("ours", "theirs"), [("nv12", "nv12"), ("i420", "yuv420p")])
+def test_yuv_frames_match_ffmpegs_conversion(detr, walkers, walker_frames, ours, theirs):
+    raw = ffmpeg("-i", walkers, "-frames:v", 1, "-f", "rawvideo", "-pix_fmt", theirs, "-")
+    yuv = detr.preprocess(np.frombuffer(raw, np.uint8).reshape(-1, 384), 128, format=ours)
+    assert (yuv - detr.preprocess(walker_frames[0], 128)).abs().mean() < 0.03  # Under two levels of 255.
+
+
+@pytest.mark.parametrize("image", [np.zeros((9, 9, 3)), np.zeros((3, 9, 9), np.uint8), np.zeros(9, np.uint8), "a.jpg", None])
+def test_other_layouts_name_the_one_expected(detr, image):
+    with pytest.raises(offramp.InputError, match=r"uint8 with the shape \(H, W, 3\)"):
+        offramp.VideoDetector(detr)(image)
+
+
+def test_wrong_tensors_are_refused(detr):
+    with pytest.raises(offramp.InputError, match=r"\[N, 256, H, W\]"):
+        detr.run_stage(1, torch.zeros(1, 3, 8, 8))
+    with pytest.raises(offramp.InputError, match="float32"):
+        detr.run_stage(0, torch.zeros(1, 3, 8, 8, dtype=torch.float64))
+    with pytest.raises(offramp.InputError, match="no stage 4"):
+        detr.run_stage(4, torch.zeros(1, 2048, 8, 8))
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (2, 3000), (3000, 5)])
+def test_extreme_shapes_run(detr, shape):
+    assert offramp.VideoDetector(detr, size=64)(np.zeros(shape, np.uint8)).size == shape[::-1]
+
+
+def test_the_caller_may_reuse_its_buffer(detr, walker_frames):
+    frames = [walker_frames[index] for index in (0, 0, 11, 11)]
+    expected = [(r.exit, r.detections) for r in offramp.VideoDetector(detr, size=192).run(frames)]
+    assert [exit == "full" for exit, _ in expected] == [True, False, True, False]
+    detector, buffer, results = offramp.VideoDetector(detr, size=192), np.empty_like(frames[0]), []
+    for frame in frames:
+        buffer[:] = frame
+        results.append(detector(buffer))
+    assert [(r.exit, r.detections) for r in results] == expected
+    assert [r.frame for r in results] == [0, 1, 2, 3]
+    assert detector.stats.detector_runs == 2
+
+
+def test_torch_settings_are_left_alone(detr, walker_frames):
+    before = torch.get_num_threads()
+    offramp.VideoDetector(detr, size=32, threads=1)(walker_frames[0])
+    assert torch.get_num_threads() == before
+    assert torch.is_grad_enabled()
+
+
+def test_one_thread_starts_no_other(walkers, tmp_path):
+    done = python(f"""
+import os, numpy, offramp
+before, counts = len(os.listdir("/proc/self/task")), set()
+count = lambda *_: counts.add(len(os.listdir("/proc/self/task")) - before)
+offramp.VideoDetector(size=64, threads=1).write("{walkers}", "{tmp_path}/out.mp4", progress=count)
+print(counts)""")
+    assert done.stdout == "{0}\n", done.stderr
+
+
+@pytest.mark.parametrize("imports", ["torch, offramp", "offramp, torch"])
+def test_either_import_order_works(imports):
+    done = python(f"import {imports}; print(offramp.EarlyExitModel.load('detr_resnet50').run_stage(0, torch.ones(1, 3, 8, 8)).shape)")
+    assert done.stdout == "torch.Size([1, 256, 2, 2])\n", done.stderr
+
+
+def test_another_torch_is_named(tmp_path):
+    (tmp_path / "torch-2.3.1.dist-info").mkdir()
+    (tmp_path / "torch-2.3.1.dist-info/METADATA").write_text("Name: torch\nVersion: 2.3.1\n")
+    message = python(f"import sys; sys.path.insert(0, '{tmp_path}'); import offramp").stderr
+    assert f"built for torch {torch.__version__.split('+')[0]}, but torch 2.3.1 is installed" in message
+
+
+def test_ctrl_c_stops_a_run():
+    done = python("""
+import os, signal, threading, offramp
+run = offramp.VideoDetector(size=128).run("/usr/share/doc/opencv-doc/examples/data/vtest.avi")
+threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+try:
+    list(run)
+except KeyboardInterrupt:
+    print(run.stats.frames)""")
+    assert int(done.stdout) < 400, done.stderr
+
+
+def test_the_controller_asks_only_as_far_as_needed():
+    controller, asked = offramp.TemporalExitController(), []
+
+    def exits():
+        for logits in ([0, 0.1], torch.tensor([[4.0, 0.0]], requires_grad=True), np.array([0, 9])):
+            asked.append(logits)
+            yield logits
+
+    assert controller.step(0, exits()) is None
+    assert controller.step(1, exits()) == 1
+    assert len(asked) == 2
+
+
+def test_a_cmake_project_links_the_installed_library(walkers, tmp_path):
+    subprocess.run(["cmake", "-S", ROOT / "examples", "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={sys.prefix}"], check=True)
+    subprocess.run(["cmake", "--build", tmp_path], check=True)
+    assert subprocess.check_output([tmp_path / "count_people", walkers], text=True).startswith("0 s: 3 people\n")
+
+
+def test_the_type_stubs_are_current(tmp_path):
+    subprocess.run([sys.executable, "-m", "pybind11_stubgen", "-o", tmp_path, "offramp._core"], check=True)
+    stub = "offramp/_core.pyi"
+    assert (tmp_path / stub).read_text() == (ROOT / "python" / stub).read_text(), "run `make stubs`"
