@@ -92,6 +92,16 @@ Picture to_picture(const py::object& image, const std::string& format) {
   return {view, std::make_shared<py::array>(array)};
 }
 
+py::iterator iterate_pictures(const py::object& images) {
+  const auto shape = py::getattr(images, "shape", py::tuple()).cast<std::vector<int64_t>>();
+  const bool channels_first = shape.size() == 3 && shape[0] == 3 && py::hasattr(images, "detach");
+  if (is_path(images) || shape.size() == 2 || (shape.size() == 3 && shape[2] <= 4) || channels_first) {
+    throw InputError(
+        "got one picture; expected several, such as a list or an array with the shape (N, H, W, 3)");
+  }
+  return py::iter(images);
+}
+
 Progress interruptible(const py::object& callback) {
   // A handle, since this is copied without the GIL. The caller's argument keeps it alive.
   return [callback = py::handle(callback)](const std::string& task, int64_t done, int64_t total) {

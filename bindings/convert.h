@@ -4,6 +4,7 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 #include <pybind11/stl/filesystem.h>
+#include <pybind11/typing.h>
 
 #include <optional>
 
@@ -16,9 +17,38 @@ namespace offramp::python {
 namespace py = pybind11;
 using py::literals::operator""_a;
 
+using Path = std::filesystem::path;
+using Paths = std::variant<Path, std::vector<Path>>;
+using Names = std::variant<std::string, std::vector<std::string>>;
+
+template <class Item>
+std::vector<Item> to_list(const std::variant<Item, std::vector<Item>>& given) {
+  return given.index() == 0 ? std::vector{std::get<0>(given)} : std::get<1>(given);
+}
+
+inline std::vector<std::string> to_list(const std::optional<Names>& given) {
+  return given ? to_list(*given) : std::vector<std::string>{};
+}
+
+inline bool is_path(const py::handle& source) {
+  return py::isinstance<py::str>(source) || py::isinstance<py::bytes>(source) ||
+         py::hasattr(source, "__fspath__");
+}
+
+/// One field of each row, as an array.
+template <class Row, class Value>
+py::array_t<Value> column(const std::vector<Row>& rows, Value Row::* field) {
+  py::array_t<Value> values(std::ssize(rows));
+  std::transform(rows.begin(), rows.end(), values.mutable_data(), std::mem_fn(field));
+  return values;
+}
+
 /// A NumPy array, torch tensor or PIL image as a frame. The pixels are copied only if they are not
 /// laid out in rows. `format` is "rgb", "bgr", "nv12" or "i420". Destroy it with the GIL held.
 Picture to_picture(const py::object& image, const std::string& format);
+
+/// Refuses one picture or path, which would otherwise be taken apart into rows or letters.
+py::iterator iterate_pictures(const py::object& images);
 
 /// Lets Ctrl-C cancel, and calls `callback(task, done, total)` unless it is None. It takes the GIL itself.
 Progress interruptible(const py::object& callback = py::none());
@@ -32,7 +62,9 @@ py::str decode_name(const std::string& text);
 /// A model, or the name or path of one to load.
 EarlyExitModel to_model(const py::object& model, int threads);
 
-void bind_policies(py::module_& module);
+void bind_temporal_policy(py::module_& module);
+void bind_exit_policies(py::module_& module);
+void bind_classifier(py::module_& module);
 void bind_model(py::module_& module);
 void bind_video(py::module_& module);
 

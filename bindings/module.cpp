@@ -33,7 +33,9 @@ PYBIND11_MODULE(_core, module) {
   bind_error<WriteError>(module, "WriteError", py::make_tuple(error));
   module.def("instruction_sets", &instruction_sets,
              "The instruction sets that the kernels can use, the one in use first.");
-  bind_policies(module);
+  bind_temporal_policy(module);
+  bind_exit_policies(module);
   bind_model(module);
   bind_video(module);
+  bind_classifier(module);
 }

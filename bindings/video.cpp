@@ -1,31 +1,21 @@
-#include <pybind11/typing.h>
-
 #include "base/text.h"
 #include "convert.h"
 #include "exclusive.h"
 #include "offramp/error.h"
 #include "offramp/results.h"
+#include "offramp/scene.h"
 #include "offramp/train_gate.h"
 
 namespace offramp::python {
 namespace {
 
-using Path = std::filesystem::path;
 using Detector = Exclusive<VideoDetector>;
-using Names = std::variant<std::string, std::vector<std::string>>;
-using Paths = std::variant<Path, std::vector<Path>>;
-
-template <class Item>
-std::vector<Item> to_list(const std::variant<Item, std::vector<Item>>& given) {
-  return given.index() == 0 ? std::vector{std::get<0>(given)} : std::get<1>(given);
-}
 
 std::unique_ptr<Detector> make_detector(const py::object& model, int size, const std::string& gate,
                                         float min_score, const std::optional<Names>& classes, double max_age,
                                         double entropy_threshold, int threads) {
-  const DetectOptions options{
-      size,    parse_gate_mode(gate), min_score, classes ? to_list(*classes) : std::vector<std::string>{},
-      max_age, entropy_threshold,     threads};
+  const DetectOptions options{size,    parse_gate_mode(gate), min_score, to_list(classes),
+                              max_age, entropy_threshold,     threads};
   return std::make_unique<Detector>(VideoDetector(to_model(model, threads), options));
 }
 
@@ -44,20 +34,15 @@ class Run {
         fps_(fps),
         frames_left_(frames > 0 ? frames : INT64_MAX),
         format_(std::move(format)) {
-    if (py::isinstance<py::str>(source) || py::isinstance<py::bytes>(source) ||
-        py::hasattr(source, "__fspath__")) {
+    if (is_path(source)) {
       const auto path = source.cast<Path>();
       file_ = stream_.with([&](const VideoDetector& stream) {
         return open_video(
             path, {.threads = stream.options().threads, .fps = fps, .max_frames = frames, .warn = warn});
       });
-    } else if (py::hasattr(source, "ndim") && source.attr("ndim").cast<int>() == 3 &&
-               source.attr("shape")[py::int_(2)].cast<int>() <= 4) {
-      throw InputError(
-          "got one frame; call the detector on it, or pass run an array with the shape (N, H, W, 3)");
     } else {
       check_fps(fps);
-      images_ = py::iter(source);
+      images_ = iterate_pictures(source);
     }
   }
 
@@ -98,21 +83,20 @@ class Run {
 
 DetectStats write(Detector& detector, const Paths& sources, const Paths& outputs, double fps, int64_t frames,
                   const py::object& progress) {
-  const DetectJob job{to_list(sources), to_list(outputs), fps, frames, interruptible(progress), warn};
+  std::vector<std::string> errors;
+  const DetectJob job{to_list(sources),
+                      to_list(outputs),
+                      fps,
+                      frames,
+                      interruptible(progress),
+                      warn,
+                      [&](const std::string& error) { errors.push_back(error); }};
   return detector.with([&](const VideoDetector& shared) {
     VideoDetector stream(shared.model(), shared.options());
-    if (const std::vector<std::string> errors = detect_files(stream, job); !errors.empty())
-      throw InputError(join(errors, "; "));
+    detect_files(stream, job);
+    if (!errors.empty()) throw InputError(join(errors, "; "));
     return stream.stats();
   });
-}
-
-template <class Value>
-py::array_t<Value> column(const FrameResult& result, Value Detection::* field) {
-  py::array_t<Value> values(std::ssize(result.detections));
-  std::transform(result.detections.begin(), result.detections.end(), values.mutable_data(),
-                 std::mem_fn(field));
-  return values;
 }
 
 py::array_t<float> boxes(const FrameResult& result) {
@@ -135,8 +119,10 @@ void bind_results(py::module_& module) {
       .def_property_readonly("size",
                              [](const FrameResult& r) { return std::pair(r.size.width, r.size.height); })
       .def_property_readonly("xyxy", &boxes)
-      .def_property_readonly("confidence", [](const FrameResult& r) { return column(r, &Detection::score); })
-      .def_property_readonly("class_id", [](const FrameResult& r) { return column(r, &Detection::class_id); })
+      .def_property_readonly("confidence",
+                             [](const FrameResult& r) { return column(r.detections, &Detection::score); })
+      .def_property_readonly("class_id",
+                             [](const FrameResult& r) { return column(r.detections, &Detection::class_id); })
       .def(
           "to_json", [](const FrameResult& r, const Path& source) { return to_json(source, r); },
           "source"_a = "")
@@ -158,14 +144,16 @@ void bind_results(py::module_& module) {
 
 GateReport train(const py::object& model, const Paths& videos, const Path& folder, const std::string& labels,
                  const std::optional<Names>& classes, const Paths& hold_out, int size, int frames, int pairs,
-                 int epochs, uint64_t seed, bool keep_cache, int threads, const py::object& progress) {
+                 int epochs, double specialise, uint64_t seed, bool keep_cache, int threads,
+                 const py::object& progress) {
   const TrainGateOptions options{parse_label_source(labels),
-                                 classes ? to_list(*classes) : std::vector<std::string>{},
+                                 to_list(classes),
                                  to_list(hold_out),
                                  size,
                                  frames,
                                  pairs,
                                  epochs,
+                                 specialise,
                                  seed,
                                  keep_cache,
                                  threads,
@@ -176,7 +164,23 @@ GateReport train(const py::object& model, const Paths& videos, const Path& folde
   return train_gate(detector, to_list(videos), folder, options);
 }
 
+std::map<int64_t, std::vector<Detection>> truth_by_frame(const Scene& scene) {
+  std::map<int64_t, std::vector<Detection>> frames;
+  if (const std::optional<GroundTruth> truth = scene.read_truth(interruptible())) {
+    checked("the number of labelled frames", truth->last - truth->first, 0, 10'000'000);
+    for (int64_t frame = truth->first; frame <= truth->last; ++frame) frames[frame] = truth->at(frame);
+  }
+  return frames;
+}
+
 void bind_training(py::module_& module) {
+  py::class_<Scene>(module, "Scene", "One camera's footage.")
+      .def_readonly("path", &Scene::path)
+      .def_readonly("frames", &Scene::frames, "What VideoDetector.run takes.")
+      .def_property_readonly("has_truth", [](const Scene& scene) { return !scene.truth.empty(); })
+      .def("read_truth", &truth_by_frame, "The boxes of each frame that its MOT file or CDnet masks cover.");
+  module.def("find_scenes", &find_scenes, "path"_a,
+             "The videos, frame folders, and MOTChallenge or CDnet sequences at or below a path.");
   py::class_<ExitScore>(module, "ExitScore")
       .def_readonly("exit", &ExitScore::exit)
       .def_readonly("split", &ExitScore::split)
@@ -193,7 +197,8 @@ void bind_training(py::module_& module) {
   module.def("train_gate", &train, "model"_a, "videos"_a, "folder"_a, py::kw_only(), "labels"_a = "auto",
              "classes"_a = py::none(), "hold_out"_a = py::list(), "size"_a = defaults.size,
              "frames"_a = defaults.frames_per_scene, "pairs"_a = defaults.pairs, "epochs"_a = defaults.epochs,
-             "seed"_a = defaults.seed, "keep_cache"_a = false, "threads"_a = 0, "progress"_a = py::none(),
+             "specialise"_a = defaults.specialise, "seed"_a = defaults.seed, "keep_cache"_a = false,
+             "threads"_a = 0, "progress"_a = py::none(),
              "Trains a detector's temporal exits and writes a model folder.");
 }
 

@@ -5,7 +5,8 @@ if(OFFRAMP_MEDIA)
 endif()
 list(TRANSFORM layers APPEND "/*.cpp")
 file(GLOB sources CONFIGURE_DEPENDS ${layers})
-file(GLOB vectorised CONFIGURE_DEPENDS ops/kernels/*.cpp ops/packed_matrix.cpp ops/winograd.cpp ops/preprocess.cpp)
+file(GLOB vectorised CONFIGURE_DEPENDS ops/kernels/*.cpp ops/packed_matrix.cpp ops/winograd.cpp ops/preprocess.cpp
+     track/nms.cpp)
 set_source_files_properties(${vectorised} PROPERTIES COMPILE_OPTIONS "-O3")
 
 # The private headers and what they include, for the library and its tests.

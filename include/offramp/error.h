@@ -49,8 +49,10 @@ class Cancelled : public Error {
 
 /// Returns `value`, or throws `InputError` if it is NaN or outside `least` to `most`.
 template <class Number>
-Number checked(const char* name, Number value, std::type_identity_t<Number> least, std::type_identity_t<Number> most) {
-  if (!(value >= least && value <= most)) throw InputError(name, " is ", value, "; expected ", least, " to ", most);
+Number checked(const char* name, Number value, std::type_identity_t<Number> least,
+               std::type_identity_t<Number> most) {
+  if (!(value >= least && value <= most))
+    throw InputError(name, " is ", value, "; expected ", least, " to ", most);
   return value;
 }
 

@@ -24,7 +24,15 @@ std::unique_ptr<FrameSource> open_video(const std::filesystem::path& path, const
 /// With `short_side`, a large JPEG may be decoded at a reduced size that still has at least that.
 Picture read_picture(const std::filesystem::path& path, int short_side = 0);
 
+/// Writes atomically.
+void write_png(const std::filesystem::path& path, const FrameView& picture);
+
+/// Frame `number` of what `open_video` would open.
+Frame read_frame(const std::filesystem::path& path, int64_t number,
+                 const Progress& progress = ignore_progress);
+
 /// The pictures in a folder, by extension and in natural order. Hidden files and folders are left out.
-std::vector<std::filesystem::path> list_pictures(const std::filesystem::path& folder, bool recursive = false);
+std::vector<std::filesystem::path> list_pictures(const std::filesystem::path& folder, bool recursive = false,
+                                                 const Warn& unreadable = print_warning);
 
 }  // namespace offramp

@@ -19,7 +19,12 @@ class Tensor;
 namespace offramp {
 
 inline constexpr const char* kDefaultDetector = "detr_resnet50";
+inline constexpr const char* kDefaultClassifier = "mobilenet_v2";
 
+/// What results call the exit when the whole model ran.
+inline constexpr const char* kFullExit = "full";
+
+inline constexpr int kDefaultDetectorSize = 480;
 inline constexpr int kMinInputSize = 32;
 inline constexpr int kMaxInputSize = 2160;
 
@@ -38,6 +43,13 @@ struct LoadOptions {
   Engine engine = Engine::tuned;
   int threads = 0;  ///< For preparing the weights; 0 means LibTorch's current count.
   Progress progress = ignore_progress;
+  /// How many regions Faster R-CNN looks at; 0 means its `config.json`'s `proposals`, or 1,000. Fewer are
+  /// faster.
+  int proposals = 0;
+  /// For a classifier's checkpoint without a `config.json`: "timm" or "torchvision".
+  std::string preprocessing{};
+  /// A file with one name a line, or a JSON list. It overrides the model's own names.
+  std::filesystem::path class_names{};
 };
 
 /// A list of stages with exits between them. It never changes after loading: copies are cheap, and any
@@ -51,6 +63,8 @@ class EarlyExitModel {
   static std::vector<std::string> catalogue();
 
   const std::string& name() const;
+  /// Otherwise it is a classifier.
+  bool is_detector() const;
   /// By class id. A class without a name is called by its number.
   const std::vector<std::string>& labels() const;
   /// The ids of classes given by name, in any case, or by number.
@@ -60,8 +74,8 @@ class EarlyExitModel {
   /// Identifies the weights of the stages up to and including this one.
   const std::string& fingerprint(int stage) const;
 
-  /// The [1, 3, H, W] input for a frame, with a short side of `size`.
-  at::Tensor preprocess(const FrameView& frame, int size) const;
+  /// The [1, 3, H, W] input for a frame, with a short side of `size`; 0 means the model's usual size.
+  at::Tensor preprocess(const FrameView& frame, int size = 0) const;
 
   /// Stage 0 takes the input, and each later stage the output of the one before.
   at::Tensor run_stage(int stage, const at::Tensor& input) const;
@@ -69,6 +83,11 @@ class EarlyExitModel {
   /// Finishes a pass over one image. `features` holds the outputs of the stages run so far, perhaps none,
   /// and receives the rest. Returns every candidate, unclipped, in the pixels of `input`.
   std::vector<Detection> detect(const at::Tensor& input, std::vector<at::Tensor>& features) const;
+
+  /// A classifier's [N, classes] logits at its last layer. `features` is as for `detect`.
+  at::Tensor classify(const at::Tensor& input, std::vector<at::Tensor>& features) const;
+  /// A classifier's [exits + 1, classes] logits for one picture: each exit's, then the last layer's.
+  at::Tensor exit_logits(const FrameView& picture) const;
 
   /// What results call the early exits, in the order in which they are asked.
   std::vector<std::string> exit_names() const;

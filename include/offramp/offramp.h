@@ -1,10 +1,18 @@
 #pragma once
 
+#include "offramp/activation_maps.h"
+#include "offramp/agreement_policy.h"
+#include "offramp/classifier.h"
+#include "offramp/detection_ops.h"
 #include "offramp/error.h"
+#include "offramp/learners.h"
 #include "offramp/media.h"
 #include "offramp/model.h"
 #include "offramp/results.h"
+#include "offramp/scene.h"
 #include "offramp/scenery_change.h"
 #include "offramp/temporal_exit_controller.h"
+#include "offramp/trace.h"
+#include "offramp/train_exits.h"
 #include "offramp/train_gate.h"
 #include "offramp/video_detector.h"

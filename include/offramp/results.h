@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "offramp/classifier.h"
 #include "offramp/media.h"
 #include "offramp/video_detector.h"
 
@@ -12,6 +13,7 @@ namespace offramp {
 
 /// One line of JSON, without its line end.
 std::string to_json(const std::string& source, const FrameResult& result);
+std::string to_json(const std::string& file, const Classification& result);
 
 /// A file of results. It takes its final name in `finish`.
 class ResultWriter {
@@ -22,6 +24,8 @@ class ResultWriter {
   virtual ~ResultWriter() = default;
   virtual void write(const std::string& source, const FrameView& frame, const FrameResult& result) = 0;
   virtual void finish() = 0;
+  /// Instead of `finish`: makes the results so far readable under a temporary name, and returns it, if any.
+  virtual std::filesystem::path set_aside() = 0;
   /// Whether the format can tell one source's results from another's.
   virtual bool names_sources() const = 0;
 };
@@ -33,10 +37,30 @@ struct DetectJob {
   int64_t max_frames = 0;  ///< Of each source; 0 for all.
   Progress progress = ignore_progress;
   Warn warn = print_warning;
+  Warn unreadable = print_warning;  ///< Hears of each input that cannot be read.
 };
 
 /// Runs each source as a stream of its own and writes all results. A source that cannot be read costs no
-/// other source its results: the errors are returned. When cancelled, it finishes the outputs first.
-std::vector<std::string> detect_files(VideoDetector& detector, const DetectJob& job);
+/// other source its results. When cancelled, it finishes the outputs first.
+void detect_files(VideoDetector& detector, const DetectJob& job);
+
+/// Classifies picture files, and the pictures in and below folders. A file that cannot be read costs no other
+/// its result.
+void classify_files(
+    Classifier& classifier, const std::vector<std::filesystem::path>& paths,
+    const std::function<void(const std::filesystem::path& file, const Classification&)>& receive,
+    const Warn& unreadable = print_warning, const Progress& progress = ignore_progress);
+
+struct ClassifyJob {
+  std::vector<std::filesystem::path> paths;
+  std::filesystem::path output = "-";  ///< .jsonl or .csv; "-" is JSON Lines on standard output.
+  std::filesystem::path state{};  ///< The policy resumes from this file if it exists, and is saved to it.
+  Progress progress = ignore_progress;
+  Warn warn = print_warning;
+  Warn unreadable = print_warning;  ///< Hears of each input that cannot be read.
+};
+
+/// The same into a file. When cancelled, it finishes the output and saves the state first.
+void classify_files(Classifier& classifier, const ClassifyJob& job);
 
 }  // namespace offramp

@@ -26,7 +26,10 @@ struct TrainGateOptions {
   int size = 320;
   int frames_per_scene = 200;
   int pairs = 4000;
-  int epochs = 3;
+  int epochs = 2;
+  /// How freely the exits fit the training scenes. More suits a gate for the very cameras that it is trained
+  /// on.
+  double specialise = 0.2;
   uint64_t seed = 0;
   bool keep_cache = false;  ///< Keep the cached features after success, for another run on the same scenes.
   int threads = 0;

@@ -20,7 +20,7 @@ enum class GateMode { automatic, teem, off };
 GateMode parse_gate_mode(const std::string& name);
 
 struct DetectOptions {
-  int size = 480;  ///< The short side of the detector's input.
+  int size = kDefaultDetectorSize;  ///< The short side of the detector's input.
   GateMode gate = GateMode::automatic;
   float min_score = 0.7F;
   std::vector<std::string> classes{};  ///< Empty for all.
@@ -28,8 +28,6 @@ struct DetectOptions {
   double entropy_threshold = TemporalExitController::kEntropyThreshold;
   int threads = 0;  ///< 0 means LibTorch's current count.
 };
-
-inline constexpr const char* kFullExit = "full";
 
 struct FrameResult {
   int64_t frame = 0;

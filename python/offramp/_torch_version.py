@@ -14,5 +14,5 @@ def check() -> None:
         raise ImportError(
             f"offramp was built for torch {TORCH_VERSION}, but torch {installed} is installed. "
             f"Run `pip install torch=={TORCH_VERSION}`, or rebuild offramp in its source folder with "
-            "`pip install scikit-build-core && pip install --no-build-isolation --no-deps --force-reinstall .`"
+            "`pip install scikit-build-core && pip install --no-build-isolation .`"
         )

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <fstream>
 #include <random>
 #include <system_error>
 #include <utility>
@@ -78,22 +79,65 @@ void make_folder(const fs::path& path) {
   if (error) throw WriteError("cannot create the folder ", path.string(), ": ", error.message());
 }
 
-MappedFile::MappedFile(const fs::path& path) {
-  const auto unreadable = [&](const std::string& cause) {
-    return InputError("cannot read ", path.string(), ": ", cause);
-  };
+namespace {
+
+[[noreturn]] void refuse_to_read(const fs::path& path, const std::string& cause) {
+  throw InputError("cannot read ", path.string(), ": ", cause);
+}
+
+size_t size_of_plain_file(const fs::path& path) {
   struct stat status{};
-  if (stat(path.c_str(), &status) != 0) throw unreadable(system_error_text());
-  if (!S_ISREG(status.st_mode)) throw unreadable("it is not a plain file");
-  if (status.st_size == 0) throw unreadable("the file is empty");
+  if (stat(path.c_str(), &status) != 0) refuse_to_read(path, system_error_text());
+  if (!S_ISREG(status.st_mode)) refuse_to_read(path, "it is not a plain file");
+  if (status.st_size == 0) refuse_to_read(path, "the file is empty");
+  return status.st_size;
+}
+
+}  // namespace
+
+std::string read_file(const fs::path& path) {
+  constexpr size_t kMostBytes = size_t{1} << 30;
+  const size_t size = size_of_plain_file(path);
+  if (size > kMostBytes) refuse_to_read(path, "it is larger than 1 GB");
+  std::ifstream file(path, std::ios::binary);
+  if (!file) refuse_to_read(path, system_error_text());
+  std::string bytes(size, '\0');
+  bytes.resize(file.read(bytes.data(), std::ssize(bytes)).gcount());
+  return bytes;
+}
+
+MappedFile::MappedFile(const fs::path& path) : size_(size_of_plain_file(path)) {
   const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) throw unreadable(system_error_text());
-  size_ = status.st_size;
+  if (descriptor < 0) refuse_to_read(path, system_error_text());
   void* memory = mmap(nullptr, size_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, descriptor, 0);
   const std::string cause = memory == MAP_FAILED ? system_error_text() : "";
   close(descriptor);
-  if (memory == MAP_FAILED) throw unreadable(cause);
+  if (memory == MAP_FAILED) refuse_to_read(path, cause);
   data_ = {static_cast<uint8_t*>(memory), [size = size_](uint8_t* data) { munmap(data, size); }};
+}
+
+void for_each_line(const fs::path& path,
+                   const std::function<void(int64_t number, std::string_view line)>& visit) {
+  constexpr size_t kMostBytes = size_t{256} << 20;
+  constexpr size_t kLongestLine = 4096;
+  constexpr int64_t kMostLines = 5'000'000;
+  const MappedFile file(path);
+  std::string_view text = file.text();
+  if (text.size() > kMostBytes) throw InputError(path.string(), " is larger than 256 MB");
+  if (text.find('\0') != std::string_view::npos) {
+    throw InputError(path.string(),
+                     " is not UTF-8 text; if it is UTF-16 or a workbook, save it as text or CSV in UTF-8");
+  }
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  for (int64_t number = 1; !text.empty(); ++number) {
+    const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
+    if (line.size() > kLongestLine)
+      throw InputError(path.string(), ", line ", number, ": it is longer than ", kLongestLine, " bytes");
+    if (number > kMostLines) throw InputError(path.string(), " has more than ", kMostLines, " lines");
+    text.remove_prefix(line.size());
+    text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<size_t>(text.size(), 1));
+    visit(number, line);
+  }
 }
 
 }  // namespace offramp

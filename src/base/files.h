@@ -2,10 +2,12 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace offramp {
 
@@ -26,8 +28,8 @@ class AtomicFile {
   /// Writes all of `bytes`, or leaves the file as it was.
   void write(std::string_view bytes);
   void commit();
-  /// Leaves what was written under the temporary name.
-  void keep() { temporary_is_ours_ = false; }
+  /// Leaves what was written under the temporary name, and returns that; nothing for a pipe or a device.
+  fs::path keep() { return std::exchange(temporary_is_ours_, false) ? temporary_ : fs::path(); }
 
   const fs::path& temporary_path() const { return temporary_; }
 
@@ -56,5 +58,12 @@ class MappedFile {
   std::shared_ptr<uint8_t> data_;
   size_t size_ = 0;
 };
+
+/// A copy, for files that another program may be rewriting: that would end a process that had them mapped.
+std::string read_file(const fs::path& path);
+
+/// Gives each line of a UTF-8 file, with its number from 1 and without its line end. Throws `InputError`.
+void for_each_line(const fs::path& path,
+                   const std::function<void(int64_t number, std::string_view line)>& visit);
 
 }  // namespace offramp

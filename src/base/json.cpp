@@ -13,7 +13,7 @@ Json parse_json(std::string_view text, const std::string& origin) {
     return true;
   };
   Json parsed = reading_fields_of(origin, [&] { return Json::parse(text, limit_depth); });
-  if (!parsed.is_object()) throw ModelError(origin, " is damaged: expected a JSON object");
+  if (!parsed.is_structured()) throw ModelError(origin, " is damaged: expected a JSON object or list");
   return parsed;
 }
 

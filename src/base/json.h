@@ -12,7 +12,7 @@ namespace offramp {
 using Json = nlohmann::json;
 using OrderedJson = nlohmann::ordered_json;
 
-/// Parses a stored JSON object, within limits of size and nesting. Throws `ModelError`, naming `origin`.
+/// Parses stored JSON, within limits of size and nesting. Throws `ModelError`, naming `origin`.
 Json parse_json(std::string_view text, const std::string& origin);
 Json read_json(const std::filesystem::path& path);
 

@@ -12,9 +12,6 @@
 namespace offramp {
 namespace {
 
-constexpr size_t kMostBytes = size_t{256} << 20;
-constexpr size_t kLongestLine = 4096;
-
 std::vector<std::string> split_cells(std::string_view line) {
   // Where the comma is the decimal mark, spreadsheets separate with one of the first two.
   char separator = ' ';
@@ -54,47 +51,36 @@ std::optional<double> parse_number(std::string cell) {
 }  // namespace
 
 NumberTable NumberTable::read(const fs::path& path) {
-  const MappedFile file(path);
   NumberTable table{.origin = path.string(), .header = {}, .rows = {}};
-  std::string_view text = file.text();
-  if (text.size() > kMostBytes) throw InputError(table.origin, " is larger than 256 MB");
-  if (text.find('\0') != std::string_view::npos) {
-    throw InputError(table.origin,
-                     " is not UTF-8 text; if it is UTF-16 or a workbook, save it as CSV in UTF-8");
-  }
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-
-  for (int64_t number = 1; !text.empty(); ++number) {
-    const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
-    text.remove_prefix(line.size());
-    text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<size_t>(text.size(), 1));
+  for_each_line(path, [&](int64_t number, std::string_view line) {
     Row row{number, {}};
-    if (line.size() > kLongestLine) table.refuse(row, concat("it is longer than ", kLongestLine, " bytes"));
     const std::vector<std::string> cells = split_cells(line);
-    if (cells.empty() || cells[0].starts_with('#')) continue;
+    if (cells.empty() || cells[0].starts_with('#')) return;
     const bool has_number = std::any_of(cells.begin(), cells.end(), [](const std::string& cell) {
       return !cell.empty() && parse_number(cell);
     });
-    const bool title = table.rows.empty() && !parse_number(cells[0]);
+    const bool title = table.rows.empty() && !parse_number(cells[0]) &&
+                       (cells.size() < 2 || cells.size() != table.header.size());
     if (title || !has_number) {
       std::vector<std::string> words;
       std::transform(cells.begin(), cells.end(), std::back_inserter(words), lower_case);
       if (table.rows.empty()) table.header = words;
-      if (words == table.header) continue;  // Joined files repeat their header.
+      if (words == table.header) return;  // Joined files repeat their header.
     }
     for (const std::string& cell : cells) {
       const std::optional<double> value = parse_number(cell);
-      if (!value)
-        table.refuse(row, concat("'", cell.substr(0, 40), "' is not a plain number such as 1234.5"));
-      row.values.push_back(*value);
+      if (!value) row.words[row.values.size()] = cell.substr(0, 40);
+      row.values.push_back(value.value_or(NAN));
     }
     table.rows.push_back(std::move(row));
-  }
+  });
   if (table.rows.empty()) throw InputError(table.origin, " holds no rows of numbers");
   return table;
 }
 
 double NumberTable::at(const Row& row, size_t column) const {
+  if (row.words.contains(column))
+    refuse(row, concat("'", row.words.at(column), "' is not a plain number such as 1234.5"));
   if (column >= row.values.size() || !std::isfinite(row.values[column])) {
     refuse(row, concat("column ", column + 1, " holds no finite number"));
   }

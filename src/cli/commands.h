@@ -4,8 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "offramp/learners.h"
 #include "offramp/model.h"
 #include "offramp/results.h"
+#include "offramp/train_exits.h"
 #include "offramp/train_gate.h"
 
 // What each command was asked for, and the function that carries it out and returns the exit status.
@@ -16,6 +18,9 @@ struct ModelArguments {
   std::string precision = "auto";
   std::string device = "cpu";
   int threads = 0;
+  int proposals = 0;
+  std::string preprocessing{};
+  std::filesystem::path class_names{};
 
   EarlyExitModel load() const;
 };
@@ -36,6 +41,45 @@ struct TrainGateArguments {
   std::string labels = "auto";
 };
 int train_gate(TrainGateArguments arguments);
+
+struct ExplainArguments {
+  ModelArguments model{kDefaultDetector};
+  std::filesystem::path source, output;
+  int64_t frame = 0, reference = 0;
+  int size = kDefaultDetectorSize;
+};
+int explain(const ExplainArguments& arguments);
+
+struct PolicyArguments {
+  std::optional<double> agreement, threshold, overhead;
+  std::string learner = kDefaultLearner;
+  uint64_t seed = 0;
+
+  /// Null when none was asked for.
+  std::shared_ptr<ExitPolicy> make() const;
+};
+
+struct ClassifyArguments {
+  ModelArguments model{kDefaultClassifier};
+  PolicyArguments policy;
+  ClassifyJob job;
+  std::string exit = "auto";
+};
+int classify(ClassifyArguments arguments);
+
+struct ReplayArguments {
+  std::filesystem::path trace;
+  PolicyArguments policy;
+  ReplayOptions options;
+};
+int replay(ReplayArguments arguments);
+
+struct TrainExitsArguments {
+  ModelArguments model{kDefaultClassifier};
+  TrainExitsOptions options;
+  std::filesystem::path pictures, output;
+};
+int train_exits(TrainExitsArguments arguments);
 
 int info(const ModelArguments& arguments);
 

@@ -9,6 +9,7 @@
 #include <iostream>
 
 #include "base/stopwatch.h"
+#include "base/text.h"
 #include "offramp/error.h"
 
 namespace offramp::cli {
@@ -16,6 +17,7 @@ namespace {
 
 std::atomic<int> signal_number = 0;
 bool progress_is_shown = false;
+bool complained = false;
 
 std::string printable(std::string text) {
   std::replace_if(
@@ -31,7 +33,10 @@ void catch_signals() {
   action.sa_flags = SA_RESETHAND | SA_RESTART;
   sigaction(SIGINT, &action, nullptr);
   sigaction(SIGTERM, &action, nullptr);
-  std::signal(SIGXFSZ, SIG_IGN);  // The write then fails like any other.
+  if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) sigaction(SIGHUP, &action, nullptr);  // Unless under nohup.
+  // The write then fails like any other.
+  std::signal(SIGXFSZ, SIG_IGN);
+  std::signal(SIGPIPE, SIG_IGN);
 }
 
 int caught_signal() { return signal_number; }
@@ -56,7 +61,21 @@ void say(std::string line) {
 
 void warn(const std::string& message) { say("offramp: warning: " + message); }
 
-void complain(const std::string& message) { say("offramp: error: " + message); }
+void complain(const std::string& message) {
+  complained = true;
+  say("offramp: error: " + message);
+}
+
+bool has_complained() { return complained; }
+
+std::string pace(int64_t count, const char* things, double seconds,
+                 const std::map<std::string, int64_t>& exits) {
+  std::vector<std::string> counts;
+  counts.reserve(exits.size());
+  for (const auto& [name, taken] : exits) counts.push_back(concat(name, " ", taken));
+  return concat(count, " ", things, " in ", fixed(seconds, 1), " s (",
+                fixed(static_cast<double>(count) / seconds, 1), " ", things, "/s); exits: ", join(counts));
+}
 
 std::string fixed(double value, int decimals) {
   return concat(std::fixed, std::setprecision(decimals), value);

@@ -28,10 +28,17 @@ void add_model_options(CLI::App& command, ModelArguments& model) {
   command.add_option("--threads", model.threads, "Cores to use; 0 for all");
   command.add_option("--precision", model.precision, "auto or f32");
   command.add_option("--device", model.device, "cpu");
+  command.add_option("--proposals", model.proposals,
+                     "Regions that Faster R-CNN looks at; 0 for its usual 1,000");
+  command.add_option("--class-names", model.class_names, "A file with one name a line, or a JSON list")
+      ->default_str("");
+  command.add_option("--preprocessing", model.preprocessing,
+                     "timm or torchvision, for a classifier's bare checkpoint");
 }
 
-void add_classes_option(CLI::App& command, std::vector<std::string>& classes, const char* help) {
-  command.add_option("--classes", classes, help)->delimiter(',')->allow_extra_args(false)->default_str("");
+void add_list_option(CLI::App& command, const char* name, std::vector<std::string>& values,
+                     const char* help) {
+  command.add_option(name, values, help)->delimiter(',')->allow_extra_args(false)->default_str("");
 }
 
 void add_detect(CLI::App& app, Action& action) {
@@ -48,13 +55,28 @@ void add_detect(CLI::App& app, Action& action) {
   command->add_option("--size", options.size, "The short side of the detector's input");
   command->add_option("--gate", arguments->gate, "auto, teem or off");
   command->add_option("--min-score", options.min_score, "Leave out boxes that score less");
-  add_classes_option(*command, options.classes, "Only these, such as person,car");
+  add_list_option(*command, "--classes", options.classes, "Only these, such as person,car");
   command->add_option("--max-age", options.max_age, "Never reuse detections this many seconds old");
   command->add_option("--entropy", options.entropy_threshold,
                       "An exit decides when its entropy is below this, in bits");
   command->add_option("--frames", arguments->job.max_frames,
                       "Stop after this many frames of each source; 0 for all");
   command->add_option("--fps", arguments->job.fps, "The frame rate of a folder of frames");
+  add_model_options(*command, arguments->model);
+}
+
+void add_explain(CLI::App& app, Action& action) {
+  const auto [command, arguments] =
+      add_command<ExplainArguments>(app, "explain", "Draw where each TEEM sees change", action, explain);
+  command->add_option("SOURCE", arguments->source, "A video file or a folder of frames")
+      ->required()
+      ->default_str("");
+  command->add_option("-o,--output", arguments->output, "The folder for the pictures")
+      ->required()
+      ->default_str("");
+  command->add_option("--frame", arguments->frame, "The frame to explain")->required()->default_str("");
+  command->add_option("--reference", arguments->reference, "The frame to compare it with");
+  command->add_option("--size", arguments->size, "The short side of the detector's input");
   add_model_options(*command, arguments->model);
 }
 
@@ -69,7 +91,7 @@ void add_train_gate(CLI::App& train, Action& action) {
       ->required()
       ->default_str("");
   command->add_option("--labels", arguments->labels, "auto (ground truth where there is some) or detector");
-  add_classes_option(*command, options.classes, "The detector's classes that count as objects");
+  add_list_option(*command, "--classes", options.classes, "The detector's classes that count as objects");
   command
       ->add_option("--hold-out", options.hold_out, "A scene to report on and not train on; may be repeated")
       ->allow_extra_args(false)
@@ -78,8 +100,75 @@ void add_train_gate(CLI::App& train, Action& action) {
   command->add_option("--frames", options.frames_per_scene, "Frames to use of each scene");
   command->add_option("--pairs", options.pairs, "Pairs of frames to train on");
   command->add_option("--epochs", options.epochs, "Passes over the pairs");
+  command->add_option("--specialise", options.specialise,
+                      "Higher fits the training scenes better, and others worse");
   command->add_option("--seed", options.seed, "Of the pairs and the first weights");
   command->add_flag("--keep-cache", options.keep_cache, "Keep the cached features for another run");
+  add_model_options(*command, arguments->model);
+}
+
+void add_policy_options(CLI::App& command, PolicyArguments& policy) {
+  const auto add = [&](const char* name, std::optional<double>& value, const char* help) {
+    return command.add_option_function<double>(name, [&value](double given) { value = given; }, help);
+  };
+  CLI::Option* agreement =
+      add("--agreement", policy.agreement, "Give the whole model's answer on this share of inputs");
+  CLI::Option* threshold =
+      add("--threshold", policy.threshold, "Leave at this fixed confidence")->excludes(agreement);
+  CLI::Option* overhead =
+      add("--overhead", policy.overhead, "Learn the threshold for AdaEE's reward, with this cost of going on")
+          ->excludes(agreement);
+  command.add_option("--learner", policy.learner, "gain, ucb1, random or fixed")
+      ->needs(overhead)
+      ->excludes(threshold);
+  command.add_option("--seed", policy.seed, "Of the random choices");
+}
+
+void add_classify(CLI::App& app, Action& action) {
+  const auto [command, arguments] = add_command<ClassifyArguments>(
+      app, "classify", "Classify pictures; by default with --agreement 0.99", action, classify);
+  command->add_option("PATH", arguments->job.paths, "Pictures, or folders of them")
+      ->required()
+      ->default_str("");
+  command->add_option("-o,--output", arguments->job.output, ".jsonl or .csv")->default_str("-");
+  command->add_option("--exit", arguments->exit, "auto or off");
+  command->add_option("--state", arguments->job.state, "Resume the policy from this file, and save it there")
+      ->default_str("");
+  add_policy_options(*command, arguments->policy);
+  add_model_options(*command, arguments->model);
+}
+
+void add_replay(CLI::App& app, Action& action) {
+  const auto [command, arguments] =
+      add_command<ReplayArguments>(app, "replay", "Play a policy on logged confidences", action, replay);
+  command->add_option("TRACE", arguments->trace, "CSV with confidence_1, confidence_2, ...")
+      ->required()
+      ->default_str("");
+  command->add_option("--rounds", arguments->options.rounds, "Inputs to play");
+  command->add_flag("--in-order", arguments->options.in_order, "Take the rows in turn instead of at random");
+  add_policy_options(*command, arguments->policy);
+}
+
+void add_train_exits(CLI::App& train, Action& action) {
+  const auto [command, arguments] =
+      add_command<TrainExitsArguments>(train, "exits", "Train a classifier's exits", action, train_exits);
+  TrainExitsOptions& options = arguments->options;
+  command
+      ->add_option("FOLDER", arguments->pictures, "Pictures: in a folder for each class, or without labels")
+      ->required()
+      ->default_str("");
+  command->add_option("-o,--output", arguments->output, "The model folder to write")
+      ->required()
+      ->default_str("");
+  add_list_option(*command, "--exits", options.exits,
+                  "These, such as glance96,branch10 or paper, instead of the fastest");
+  command->add_flag("--ignore-labels", options.ignore_labels,
+                    "Keep the model's classes, and learn from its own answers");
+  CLI::Option* joint =
+      command->add_flag("--joint", options.joint, "Train the whole network with the paper's side branch");
+  command->add_option("--epochs", options.epochs, "Passes of joint training")->needs(joint);
+  command->add_option("--agreement", options.agreement, "Pick the exits for this agreement");
+  command->add_option("--seed", options.seed, "Of the split");
   add_model_options(*command, arguments->model);
 }
 
@@ -90,7 +179,12 @@ int run(int count, char** words) {
   app.require_subcommand(1);
   Action action;
   add_detect(app, action);
-  add_train_gate(*app.add_subcommand("train", "Fit exits to your own data")->require_subcommand(1), action);
+  add_explain(app, action);
+  add_classify(app, action);
+  add_replay(app, action);
+  CLI::App& train = *app.add_subcommand("train", "Fit exits to your own data")->require_subcommand(1);
+  add_train_exits(train, action);
+  add_train_gate(train, action);
   const auto [command, model] =
       add_command<ModelArguments>(app, "info", "Say what will run here", action, info);
   add_model_options(*command, *model);

@@ -11,8 +11,12 @@ namespace offramp::cli {
 
 EarlyExitModel ModelArguments::load() const {
   check_device(device);
-  return EarlyExitModel::load(
-      name, {.precision = parse_precision(precision), .threads = threads, .progress = show_progress});
+  return EarlyExitModel::load(name, {.precision = parse_precision(precision),
+                                     .threads = threads,
+                                     .progress = show_progress,
+                                     .proposals = proposals,
+                                     .preprocessing = preprocessing,
+                                     .class_names = class_names});
 }
 
 int info(const ModelArguments& arguments) {

@@ -1,21 +1,21 @@
 #include <cmath>
 #include <iomanip>
+#include <iostream>
 
+#include "base/files.h"
+#include "base/json.h"
 #include "base/stopwatch.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "offramp/error.h"
+#include "offramp/activation_maps.h"
 
 namespace offramp::cli {
 namespace {
 
 void summarise(const DetectStats& stats, double seconds) {
   if (stats.frames == 0) return;
-  std::vector<std::string> exits;
-  for (const auto& [name, count] : stats.exits) exits.push_back(concat(name, " ", count));
-  say(concat(stats.frames, " frames in ", fixed(seconds, 1), " s (",
-             fixed(static_cast<double>(stats.frames) / seconds, 1), " frames/s); exits: ", join(exits)));
+  say(pace(stats.frames, "frames", seconds, stats.exits));
   if (stats.detector_runs() == stats.frames) return;
   const double ungated = seconds - stats.seconds + stats.ungated_seconds();
   say(concat("Detecting every frame would take about ", fixed(ungated, 1), " s, judging by the ",
@@ -30,18 +30,31 @@ int detect(DetectArguments arguments) {
   arguments.options.threads = arguments.model.threads;
   arguments.job.progress = show_progress;
   arguments.job.warn = warn;
+  arguments.job.unreadable = complain;
   VideoDetector detector(arguments.model.load(), arguments.options);
   const Stopwatch clock;
-  std::vector<std::string> errors;
   try {
-    errors = detect_files(detector, arguments.job);
+    detect_files(detector, arguments.job);
   } catch (const Cancelled&) {
     summarise(detector.stats(), clock.seconds());
     throw;
   }
   summarise(detector.stats(), clock.seconds());
-  for (const std::string& error : errors) complain(error);
-  return errors.empty() ? 0 : 1;
+  return has_complained() ? 1 : 0;
+}
+
+int explain(const ExplainArguments& arguments) {
+  const Frame current = read_frame(arguments.source, arguments.frame, show_progress);
+  const Frame reference = read_frame(arguments.source, arguments.reference, show_progress);
+  for (const ActivationMap& map : activation_maps(arguments.model.load(), current.view, reference.view,
+                                                  arguments.size, arguments.model.threads)) {
+    make_folder(arguments.output);
+    const fs::path file = arguments.output / (map.exit + ".png");
+    write_png(file, map.picture.view);
+    std::cout << dump_json(OrderedJson{{"exit", map.exit}, {"changed", map.changed}, {"file", file.string()}})
+              << "\n";
+  }
+  return 0;
 }
 
 int train_gate(TrainGateArguments arguments) {

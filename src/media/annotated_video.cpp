@@ -79,7 +79,7 @@ class AnnotatedVideo : public ResultWriter {
     const ffmpeg::Owned<AVFrame> frame = painter_->paint(view, result);
     const int64_t stamp = std::llround(result.time / av_q2d(kTimeBase));
     if (last_stamp_ >= 0 && result.time > last_time_) {
-      interval_ = std::max<int64_t>(1, stamp - std::llround(last_time_ / av_q2d(kTimeBase)));
+      interval_ = std::clamp<int64_t>(stamp - std::llround(last_time_ / av_q2d(kTimeBase)), 1, INT32_MAX / 2);
     }
     frame->pts = last_stamp_ = last_stamp_ < 0 ? std::max<int64_t>(stamp, 0) : last_stamp_ + interval_;
     last_time_ = result.time;
@@ -87,11 +87,13 @@ class AnnotatedVideo : public ResultWriter {
   }
 
   void finish() override {
-    if (!painter_) return;
-    encode(nullptr);
-    check(av_write_trailer(format_.get()));
-    check(avio_closep(&format_->pb));
-    file_.commit();
+    if (close()) file_.commit();
+  }
+
+  fs::path set_aside() override try {
+    return close() ? file_.keep() : fs::path();
+  } catch (const WriteError&) {
+    return {};  // Without its index the video cannot be played.
   }
 
   bool names_sources() const override { return false; }
@@ -106,6 +108,15 @@ class AnnotatedVideo : public ResultWriter {
 
   void check(int status) const {
     if (status < 0) throw WriteError("cannot write ", name_, ": ", ffmpeg::error_text(status));
+  }
+
+  /// Returns whether there is a video.
+  bool close() {
+    if (!painter_) return false;
+    encode(nullptr);
+    check(av_write_trailer(format_.get()));
+    check(avio_closep(&format_->pb));
+    return true;
   }
 
   void start(Size size) {

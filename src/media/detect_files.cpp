@@ -1,11 +1,11 @@
-#include "base/files.h"
+#include "media/text_output.h"
 #include "offramp/error.h"
 #include "offramp/results.h"
 
 namespace offramp {
 namespace {
 
-/// The outputs of one job. One that fails is dropped, and the others can still be finished.
+/// The outputs of one job. One that fails is dropped, and the others can still be set aside.
 class Outputs {
  public:
   Outputs(const DetectJob& job, int threads) {
@@ -47,12 +47,19 @@ class Outputs {
     if (failure) std::rethrow_exception(failure);
   }
 
+  std::vector<fs::path> set_aside() {
+    std::vector<fs::path> partial(has_results_ ? writers_.size() : 0);
+    for (size_t index = 0; index < partial.size(); ++index) partial[index] = writers_[index]->set_aside();
+    return partial;
+  }
+
  private:
   std::vector<std::unique_ptr<ResultWriter>> writers_;
   bool has_results_ = false;
 };
 
-void detect_source(VideoDetector& detector, const fs::path& path, const DetectJob& job, Outputs& outputs) {
+void detect_source(VideoDetector& detector, const fs::path& path, const DetectJob& job, Outputs& outputs,
+                   const Progress& progress) {
   const std::unique_ptr<FrameSource> source = open_video(path, {.threads = detector.options().threads,
                                                                 .fps = job.fps,
                                                                 .max_frames = job.max_frames,
@@ -60,33 +67,25 @@ void detect_source(VideoDetector& detector, const fs::path& path, const DetectJo
   detector.reset();
   while (const std::optional<Frame> frame = source->next()) {
     outputs.write(path, frame->view, detector(*frame));
-    job.progress(path, frame->number + 1, source->expected_frames());
+    progress(path, frame->number + 1, source->expected_frames());
   }
 }
 
 }  // namespace
 
-std::vector<std::string> detect_files(VideoDetector& detector, const DetectJob& job) {
+void detect_files(VideoDetector& detector, const DetectJob& job) {
   Outputs outputs(job, detector.options().threads);
-  std::vector<std::string> errors;
-  try {
+  const auto detect_all = [&](const Progress& progress) {
     for (const fs::path& path : job.sources) {
       try {
-        detect_source(detector, path, job, outputs);
+        detect_source(detector, path, job, outputs, progress);
       } catch (const InputError& error) {
-        errors.emplace_back(error.what());
+        job.unreadable(error.what());
       }
     }
-  } catch (...) {
-    try {
-      outputs.finish();
-    } catch (const WriteError& error) {
-      job.warn(error.what());
-    }
-    throw;
-  }
-  outputs.finish();
-  return errors;
+  };
+  run_keeping_results(
+      detect_all, [&] { outputs.finish(); }, [&] { return outputs.set_aside(); }, job.progress, job.warn);
 }
 
 }  // namespace offramp

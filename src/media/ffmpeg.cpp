@@ -63,10 +63,7 @@ Owned<AVFrame> allocate_frame(AVPixelFormat format, Size size) {
   return frame;
 }
 
-bool is_viewable(const AVFrame& frame) {
-  const std::optional<PixelFormat> format = ours_for(kFormats, frame.format);
-  return format && !(format == PixelFormat::grey && frame.color_range == AVCOL_RANGE_MPEG);
-}
+bool is_viewable(const AVFrame& frame) { return ours_for(kFormats, frame.format).has_value(); }
 
 Picture to_picture(Owned<AVFrame> frame) {
   FrameView view{

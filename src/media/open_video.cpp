@@ -87,4 +87,13 @@ std::unique_ptr<FrameSource> open_video(const fs::path& path, const SourceOption
   return threads == 1 ? open(options.warn) : read_ahead(open, options.warn);
 }
 
+Frame read_frame(const fs::path& path, int64_t number, const Progress& progress) {
+  const std::unique_ptr<FrameSource> source = open_video(path, {.threads = 1});
+  for (std::optional<Frame> frame; (frame = source->next()) && frame->number <= number;) {
+    if (frame->number == number) return std::move(*frame);
+    progress(path, frame->number, number);
+  }
+  throw InputError(path.string(), " has no frame ", number);
+}
+
 }  // namespace offramp

@@ -36,6 +36,15 @@ std::string conversion(const AVFrame& frame) {
   return format.nb_components == 1 ? ":out_range=full,format=gray" : ":out_range=limited,format=yuv420p";
 }
 
+/// FFmpeg's scaler takes all grey for full range.
+void stretch_grey(AVFrame& frame) {
+  if (av_frame_make_writable(&frame) < 0) throw std::bad_alloc();
+  for (int y = 0; y < frame.height; ++y) {
+    uint8_t* line = frame.data[0] + std::ptrdiff_t{y} * frame.linesize[0];
+    for (int x = 0; x < frame.width; ++x) line[x] = std::clamp(((line[x] - 16) * 255 + 109) / 219, 0, 255);
+  }
+}
+
 void lay_over_white(AVFrame& frame) {
   if (av_frame_make_writable(&frame) < 0) throw std::bad_alloc();
   for (int y = 0; y < frame.height; ++y) {
@@ -67,8 +76,9 @@ Picture Presenter::operator()(ffmpeg::Owned<AVFrame> frame, AVRational pixel_asp
   const Size shown{static_cast<int>(std::clamp(std::round(frame->width * stretch), 1.0, 1e9)), frame->height};
   check_picture_size(shown);
 
+  const bool limited = frame->color_range == AVCOL_RANGE_MPEG;
   std::vector<std::string> steps;
-  const char* field = first_field(*frame);
+  const char* field = may_have_fields_ ? first_field(*frame) : nullptr;
   // The better deinterlacers look at the next frame, which a result must not depend on.
   if (field != nullptr) steps.push_back(concat("field=", field));
   if (field != nullptr || shown.width != frame->width || !ffmpeg::is_viewable(*frame)) {
@@ -79,6 +89,7 @@ Picture Presenter::operator()(ffmpeg::Owned<AVFrame> frame, AVRational pixel_asp
   if (orientation_.flip) steps.emplace_back("vflip");
   if (!steps.empty()) frame = filters_.run(std::move(frame), join(steps, ","));
   if (frame->format == AV_PIX_FMT_RGBA) lay_over_white(*frame);
+  if (frame->format == AV_PIX_FMT_GRAY8 && limited) stretch_grey(*frame);
   return ffmpeg::to_picture(std::move(frame));
 }
 

@@ -18,11 +18,13 @@ struct Orientation {
 /// A frame that needs none of that is not copied.
 class Presenter {
  public:
-  explicit Presenter(Orientation orientation = {}) : orientation_(orientation) {}
+  explicit Presenter(Orientation orientation = {}, bool may_have_fields = false)
+      : orientation_(orientation), may_have_fields_(may_have_fields) {}
   Picture operator()(ffmpeg::Owned<AVFrame> frame, AVRational pixel_aspect = {1, 1});
 
  private:
   Orientation orientation_;
+  bool may_have_fields_;
   ffmpeg::FilterChain filters_;
 };
 

@@ -62,6 +62,7 @@ class TextWriter : public ResultWriter {
     output_.write(format_.lines(source, result));
   }
   void finish() override { output_.finish(); }
+  fs::path set_aside() override { return output_.set_aside(); }
   bool names_sources() const override { return format_.names_sources; }
 
  private:

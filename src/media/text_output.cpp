@@ -23,14 +23,44 @@ void TextOutput::write(std::string_view lines) {
     file_->write(lines);
     has_lines_ = has_lines_ || !lines.empty();
   } catch (const WriteError& error) {
-    if (!has_lines_) throw;
-    file_->keep();
-    throw WriteError(error.what(), "; the results so far are in ", file_->temporary_path().string());
+    const fs::path partial = set_aside();
+    if (partial.empty()) throw;
+    throw WriteError(error.what(), "; the results so far are in ", partial.string());
   }
 }
 
 void TextOutput::finish() {
   if (file_) file_->commit();
+}
+
+fs::path TextOutput::set_aside() {
+  fs::path partial = file_ && has_lines_ ? file_->keep() : fs::path();
+  file_.reset();
+  return partial;
+}
+
+void run_keeping_results(const std::function<void(const Progress&)>& work,
+                         const std::function<void()>& finish,
+                         const std::function<std::vector<fs::path>()>& set_aside, const Progress& progress,
+                         const Warn& warn) {
+  bool cancelled = false;
+  try {
+    work([&](const std::string& task, int64_t done, int64_t total) {
+      cancelled = true;  // Unless the call returns.
+      progress(task, done, total);
+      cancelled = false;
+    });
+  } catch (...) {
+    if (cancelled) {
+      finish();
+      throw;
+    }
+    for (const fs::path& partial : set_aside()) {
+      if (!partial.empty()) warn("the results so far are in " + partial.string());
+    }
+    throw;
+  }
+  finish();
 }
 
 std::string csv_text(const std::string& text) {

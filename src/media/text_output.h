@@ -2,8 +2,10 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/files.h"
+#include "offramp/progress.h"
 
 namespace offramp {
 
@@ -14,11 +16,20 @@ class TextOutput {
   explicit TextOutput(const fs::path& path);
   void write(std::string_view lines);
   void finish();
+  /// Instead of `finish`: keeps the lines so far under their temporary name, and returns it, if any.
+  fs::path set_aside();
 
  private:
   std::optional<AtomicFile> file_;
   bool has_lines_ = false;
 };
+
+/// Runs `work`, and keeps its results however it ends. If it gets to its end or `progress` cancels it, they
+/// get their final names through `finish`. After a failure they are `set_aside`, and `warn` says where.
+void run_keeping_results(const std::function<void(const Progress&)>& work,
+                         const std::function<void()>& finish,
+                         const std::function<std::vector<fs::path>()>& set_aside, const Progress& progress,
+                         const Warn& warn);
 
 /// A quoted CSV field that a spreadsheet will not take for a formula.
 std::string csv_text(const std::string& text);

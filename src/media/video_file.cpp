@@ -36,7 +36,9 @@ VideoFile::VideoFile(const std::filesystem::path& path, const char* kind, int th
   ffmpeg::quiet_default_log();
   open_container(path);
   open_decoder(threads);
-  presenter_ = Presenter(orientation_of(*stream_));
+  // PNG's interlacing is only an order of storage, but FFmpeg marks it like television's.
+  const AVCodecID codec = stream_->codecpar->codec_id;
+  presenter_ = Presenter(orientation_of(*stream_), codec != AV_CODEC_ID_PNG && codec != AV_CODEC_ID_APNG);
   const AVRational rate = av_guess_frame_rate(format_.get(), stream_, nullptr);
   frame_interval_ = rate.num > 0 && rate.den > 0 ? 1 / av_q2d(rate) : 1 / kDefaultFps;
   expected_frames_ = stream_->nb_frames;

@@ -111,6 +111,17 @@ at::Tensor sine_positions(int64_t rows, int64_t columns, int64_t width) {
       .flatten(0, 1);
 }
 
+/// The cost of a frame grows with its length, so a very long one is scaled to fit.
+Size input_size(Size frame, int short_side) {
+  constexpr int kLongestRatio = 4;
+  const double ratio =
+      static_cast<double>(std::max(frame.width, frame.height)) / std::min(frame.width, frame.height);
+  if (ratio <= kLongestRatio) return scale_short_side(frame, short_side);
+  const int longer = kLongestRatio * short_side;
+  const int shorter = std::max(1, static_cast<int>(longer / ratio));
+  return frame.width > frame.height ? Size{longer, shorter} : Size{shorter, longer};
+}
+
 class DetrHead : public DetectorHead {
  public:
   DetrHead(const Weights& weights, int64_t channels, const Shape& shape)
@@ -160,6 +171,11 @@ class DetrHead : public DetectorHead {
   }
 
   int class_count() const override { return static_cast<int>(classes_.outputs() - 1); }
+
+  Resampling resampling(Size frame, int short_side) const override {
+    const Size size = input_size(frame, short_side);
+    return {size, size};
+  }
 
  private:
   Tokens encode(const at::Tensor& maps) const {

@@ -3,9 +3,14 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "nets/detr.h"
+#include "nets/faster_rcnn.h"
+#include "nets/mobilenet_v2.h"
 #include "nets/model_parts.h"
+#include "nets/resnet.h"
+#include "nets/stored_exits.h"
 #include "ops/thread_scope.h"
 #include "store/catalogue.h"
+#include "store/checkpoint.h"
 
 namespace offramp {
 namespace {
@@ -18,24 +23,12 @@ struct Architecture {
 
 constexpr Architecture kArchitectures[] = {
     {"DETR as transformers saves it", is_detr, make_detr},
+    {"torchvision's Faster R-CNN", is_faster_rcnn, make_faster_rcnn},
+    {"MobileNetV2", is_mobilenet_v2, make_mobilenet_v2},
+    {"ResNet", is_resnet_classifier, make_resnet_classifier},
 };
 
-Network make_network(const fs::path& path, const ModelConfig& config, Engine engine) {
-  const TensorMap tensors = read_safetensors(path).tensors;
-  const Weights weights(tensors, path.string());
-  std::vector<std::string> supported;
-  for (const Architecture& architecture : kArchitectures) {
-    if (architecture.recognises(weights)) {
-      return reading_fields_of(config.origin, [&] { return architecture.make(weights, config, engine); });
-    }
-    supported.emplace_back(architecture.name);
-  }
-  throw ModelError(path.string(), " has a layout that Offramp does not support",
-                   tensors.empty() ? "" : " (its first tensor is " + tensors.begin()->first + ")",
-                   "; supported: ", join(supported));
-}
-
-void complete_labels(ModelConfig& config, int class_count) {
+void complete_labels(ModelConfig& config, int64_t class_count) {
   if (config.labels.empty()) {
     for (int id = 0; id < class_count; ++id) config.labels.push_back(std::to_string(id));
   } else if (std::ssize(config.labels) != class_count) {
@@ -44,27 +37,36 @@ void complete_labels(ModelConfig& config, int class_count) {
   }
 }
 
-/// A model's own exits must all fit. Of those shipped for other models, it takes the ones that do.
-void attach_exits(EarlyExitModel::Parts& parts, const ExitsFile& file, bool own, Engine engine) {
-  const Weights weights(file.tensors, file.origin);
-  const auto& stages = parts.network.backbone->stages();
-  reading_fields_of(file.origin, [&] {
-    for (const Json& exit : file.description.at("exits")) {
-      const std::string name = exit.at("name");
-      const size_t stage = exit.at("stage");
-      if (stage >= stages.size() || exit.at("fingerprint") != stages[stage].fingerprint) {
-        if (!own) continue;
-        throw ModelError(file.origin, " was trained on other weights than ", parts.files.weights.string(),
-                         ": the fingerprint of ", name, " differs");
-      }
-      if (exit.at("kind") == "teem") {
-        parts.teems.try_emplace(static_cast<int>(stage), weights[name], stages[stage].channels, engine);
-      }
-    }
-  });
+CentreCrop choose_crop(const EarlyExitModel::Parts& parts, const std::string& library,
+                       const LoadOptions& options) {
+  if (!options.preprocessing.empty()) return default_crop(options.preprocessing);
+  if (const auto& exits = parts.files.exits; exits && exits->description.contains("preprocessing")) {
+    return reading_fields_of(exits->origin,
+                             [&] { return read_crop(exits->description["preprocessing"], exits->origin); });
+  }
+  if (parts.config.crop) return *parts.config.crop;
+  if (library.empty()) {
+    throw ModelError(
+        parts.files.weights.string(),
+        " could be timm's or torchvision's, which resize pictures differently; say which with "
+        "`--preprocessing timm` or `--preprocessing torchvision`, or put timm's config.json beside it");
+  }
+  return default_crop(library);
 }
 
 }  // namespace
+
+Network make_network(const Weights& weights, const ModelConfig& config, Engine engine) {
+  std::vector<std::string> supported;
+  for (const Architecture& architecture : kArchitectures) {
+    if (architecture.recognises(weights)) {
+      return reading_fields_of(config.origin, [&] { return architecture.make(weights, config, engine); });
+    }
+    supported.emplace_back(architecture.name);
+  }
+  throw ModelError(weights.summary(),
+                   " has a layout that Offramp does not support; supported: ", join(supported));
+}
 
 Precision parse_precision(const std::string& name) {
   if (name == "auto") return Precision::automatic;
@@ -83,13 +85,23 @@ EarlyExitModel EarlyExitModel::load(const std::string& name, const LoadOptions& 
   parts->name = name;
   parts->files = ModelFiles::locate(name, options.progress);
   parts->config = ModelConfig::read(parts->files.weights.parent_path());
-  parts->network = make_network(parts->files.weights, parts->config, options.engine);
-  complete_labels(parts->config, parts->network.detector->class_count());
-  if (parts->files.exits) {
-    attach_exits(*parts, *parts->files.exits, true, options.engine);
-  } else if (const fs::path shipped = shipped_models_folder() / kDefaultDetector; fs::exists(shipped)) {
-    attach_exits(*parts, ExitsFile::read(shipped), false, options.engine);
+  if (!parts->files.base.empty()) parts->config.settings.update(catalogue_settings(parts->files.base));
+  if (options.proposals != 0) parts->config.settings["proposals"] = options.proposals;
+  const Weights weights(read_checkpoint(parts->files.weights), parts->files.weights);
+  parts->network = make_network(weights, parts->config, options.engine);
+  if (const auto& layout = parts->network.classifier) {
+    parts->config.crop = choose_crop(*parts, layout->library, options);
+    attach_classifier_exits(*parts, weights[layout->layer], options.engine);
+  } else {
+    attach_temporal_exits(*parts, options.engine);
   }
+  weights.check_all_read();
+  if (!options.class_names.empty()) {
+    parts->config.labels = read_class_names(options.class_names);
+    parts->config.origin = options.class_names;
+  }
+  complete_labels(parts->config, parts->network.detector ? parts->detector().class_count()
+                                                         : parts->exits().back().linear->outputs());
   return EarlyExitModel(std::move(parts));
 } catch (const InputError& error) {
   throw ModelError(error.what());

@@ -1,3 +1,4 @@
+#include <ATen/ops/cat.h>
 #include <c10/core/GradMode.h>
 
 #include <algorithm>
@@ -17,15 +18,16 @@ const Backbone::Stage& stage_of(const EarlyExitModel& model, int stage) {
   return model.parts().network.backbone->stages()[stage];
 }
 
-/// The cost of a frame grows with its length, so a very long one is scaled to fit.
-Size input_size(Size frame, int short_side) {
-  constexpr int kLongestRatio = 4;
-  const double ratio =
-      static_cast<double>(std::max(frame.width, frame.height)) / std::min(frame.width, frame.height);
-  if (ratio <= kLongestRatio) return scale_short_side(frame, short_side);
-  const int longer = kLongestRatio * short_side;
-  const int shorter = std::max(1, static_cast<int>(longer / ratio));
-  return frame.width > frame.height ? Size{longer, shorter} : Size{shorter, longer};
+void run_remaining_stages(const EarlyExitModel& model, const at::Tensor& input,
+                          std::vector<at::Tensor>& features, const char* caller) {
+  check_maps(input, 3, caller);
+  for (int stage = 0; stage < std::max<int>(model.stage_count(), std::ssize(features)); ++stage) {
+    if (stage == std::ssize(features))
+      features.push_back(model.run_stage(stage, stage == 0 ? input : features.back()));
+    check_maps(features[stage], stage_of(model, stage).channels, caller);
+    if (features[stage].size(0) != input.size(0))
+      throw InputError(caller, " got features of another batch than its input");
+  }
 }
 
 }  // namespace
@@ -33,6 +35,43 @@ Size input_size(Size frame, int short_side) {
 void check_input_size(int size) { checked("the size", size, kMinInputSize, kMaxInputSize); }
 
 const std::string& EarlyExitModel::name() const { return parts_->name; }
+
+bool EarlyExitModel::is_detector() const { return parts_->network.detector != nullptr; }
+
+const DetectorHead& EarlyExitModel::Parts::detector() const {
+  if (!network.detector)
+    throw ModelError(name, " is a classifier; this needs a detector, such as ", kDefaultDetector);
+  return *network.detector;
+}
+
+const std::vector<ClassifierExit>& EarlyExitModel::Parts::exits() const {
+  if (network.detector)
+    throw ModelError(name, " is a detector; this needs a classifier, such as ", kDefaultClassifier);
+  return classifier_exits;
+}
+
+void EarlyExitModel::Parts::require_teems() const {
+  detector();
+  if (teems.empty()) {
+    throw ModelError("no trained exit fits the weights of ", name,
+                     "; train some with `offramp train gate VIDEO... --model ", name,
+                     " -o DIR`, then use `--model DIR`");
+  }
+}
+
+const CentreCrop& EarlyExitModel::Parts::crop() const {
+  exits();
+  return config.crop.value();
+}
+
+const ClassifierLayout& EarlyExitModel::Parts::layout() const {
+  exits();
+  return network.classifier.value();
+}
+
+ClassifierPass EarlyExitModel::Parts::start_pass(const FrameView& picture) const {
+  return {*network.backbone, [&crop = crop(), picture](int size) { return crop(picture, size); }};
+}
 
 const std::vector<std::string>& EarlyExitModel::labels() const { return parts_->config.labels; }
 
@@ -67,11 +106,12 @@ const std::string& EarlyExitModel::fingerprint(int stage) const { return stage_o
 
 at::Tensor EarlyExitModel::preprocess(const FrameView& frame, int size) const {
   frame.check();
+  if (size == 0) size = is_detector() ? kDefaultDetectorSize : parts_->crop().size;
   check_input_size(size);
-  const Size resized = input_size(frame.size, size);
-  at::Tensor input = borrow_maps(1, 3, resized.height, resized.width);
-  offramp::preprocess(frame, {resized, resized}, parts_->config.normalisation,
-                      input.mutable_data_ptr<float>());
+  if (!is_detector()) return parts_->crop()(frame, size);
+  const Resampling resampling = parts_->detector().resampling(frame.size, size);
+  at::Tensor input = borrow_maps(1, 3, resampling.cropped.height, resampling.cropped.width);
+  offramp::preprocess(frame, resampling, parts_->config.normalisation, input.mutable_data_ptr<float>());
   return input;
 }
 
@@ -84,17 +124,12 @@ at::Tensor EarlyExitModel::run_stage(int stage, const at::Tensor& input) const {
 
 std::vector<Detection> EarlyExitModel::detect(const at::Tensor& input,
                                               std::vector<at::Tensor>& features) const {
-  check_maps(input, 3, "detect");
-  for (int stage = 0; stage < std::max<int>(stage_count(), std::ssize(features)); ++stage) {
-    if (stage == std::ssize(features))
-      features.push_back(run_stage(stage, stage == 0 ? input : features.back()));
-    check_maps(features[stage], stage_of(*this, stage).channels, "detect");
-    if (features[stage].size(0) != 1)
-      throw InputError("detect got ", features[stage].size(0), " images; expected 1");
-  }
+  const DetectorHead& head = parts_->detector();
+  run_remaining_stages(*this, input, features, "detect");
+  if (input.size(0) != 1) throw InputError("detect got ", input.size(0), " images; expected 1");
   const c10::NoGradGuard no_gradients;
   const Size size{static_cast<int>(input.size(3)), static_cast<int>(input.size(2))};
-  std::vector<Detection> detections = parts_->network.detector->detect(features, size);
+  std::vector<Detection> detections = head.detect(features, size);
   for (Detection& detection : detections) {
     if (std::isnan(detection.score))
       throw ModelError(name(), " gave NaN scores: its weights or the input are damaged");
@@ -103,9 +138,27 @@ std::vector<Detection> EarlyExitModel::detect(const at::Tensor& input,
   return detections;
 }
 
+at::Tensor EarlyExitModel::classify(const at::Tensor& input, std::vector<at::Tensor>& features) const {
+  const ClassifierExit& last = parts_->exits().back();
+  run_remaining_stages(*this, input, features, "classify");
+  const c10::NoGradGuard no_gradients;
+  return ClassifierPass(*parts_->network.backbone, last.site.size, features).logits(last);
+}
+
+at::Tensor EarlyExitModel::exit_logits(const FrameView& picture) const {
+  const c10::NoGradGuard no_gradients;
+  ClassifierPass pass = parts_->start_pass(picture);
+  std::vector<at::Tensor> logits;
+  for (const ClassifierExit& exit : parts_->exits()) logits.push_back(pass.logits(exit));
+  return at::cat(logits);
+}
+
 std::vector<std::string> EarlyExitModel::exit_names() const {
   std::vector<std::string> names;
   for (const int stage : teem_stages()) names.push_back(Teem::name(stage));
+  for (const ClassifierExit& exit : parts_->classifier_exits) {
+    if (exit.site.name != kFullExit) names.push_back(exit.site.name);
+  }
   return names;
 }
 

@@ -16,6 +16,22 @@ struct EarlyExitModel::Parts {
   ModelConfig config;
   Network network;
   std::map<int, Teem> teems{};  ///< By stage.
+  std::vector<ClassifierExit>
+      classifier_exits{};  ///< In the order in which they are asked; then the last layer.
+  std::string identity{};  ///< Of a classifier's weights and exits, for a policy to recognise them by.
+
+  // Each throws `ModelError` for a model of the other kind.
+  const DetectorHead& detector() const;
+  const std::vector<ClassifierExit>& exits() const;
+  const CentreCrop& crop() const;
+  const ClassifierLayout& layout() const;
+  /// Without any, the message gives the command that trains them.
+  void require_teems() const;
+  /// The picture must outlive the pass.
+  ClassifierPass start_pass(const FrameView& picture) const;
 };
+
+/// Recognises the architecture, and prepares its layers.
+Network make_network(const Weights& weights, const ModelConfig& config, Engine engine);
 
 }  // namespace offramp

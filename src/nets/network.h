@@ -3,12 +3,13 @@
 #include <ATen/core/Tensor.h>
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "offramp/box.h"
-#include "offramp/frame.h"
+#include "ops/preprocess.h"
 
 namespace offramp {
 
@@ -35,11 +36,23 @@ class DetectorHead {
   /// `features` has every stage's output for one image. Boxes are in the pixels of the input, unclipped.
   virtual std::vector<Detection> detect(std::span<const at::Tensor> features, Size input) const = 0;
   virtual int class_count() const = 0;
+  /// How a frame becomes an input with this short side.
+  virtual Resampling resampling(Size frame, int short_side) const = 0;
 };
 
+/// What the exits of a classifier need to know of its architecture.
+struct ClassifierLayout {
+  std::string layer;               ///< The name of the last, linear layer.
+  std::string library;             ///< "timm" or "torchvision", if the tensor names tell.
+  std::vector<int> branch_stages;  ///< Where branches are worth trying; the AdaEE paper's place comes first.
+  std::vector<int> middle_stages;  ///< Late ones that still say where things are.
+};
+
+/// A detector or a classifier.
 struct Network {
   std::unique_ptr<const Backbone> backbone;
   std::unique_ptr<const DetectorHead> detector{};
+  std::optional<ClassifierLayout> classifier{};
 };
 
 }  // namespace offramp

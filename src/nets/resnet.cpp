@@ -77,4 +77,18 @@ std::unique_ptr<Backbone> make_resnet(const Weights& weights, const LayerSetting
   return std::make_unique<ResNet>(weights.hashing_into(hash), hash, settings);
 }
 
+bool is_resnet_classifier(const Weights& weights) { return weights.has("layer4") && weights.has("fc"); }
+
+Network make_resnet_classifier(const Weights& weights, const ModelConfig& config, Engine engine) {
+  config.check_architecture({"resnet18", "resnet26", "resnet34", "resnet50", "resnet101", "resnet152",
+                             "wide_resnet50_2", "wide_resnet101_2"});
+  Network network{make_resnet(weights, {engine})};
+  // torchvision's recipes put a dropout before a new last layer.
+  network.classifier = {.layer = weights.has("fc.1") ? "fc.1" : "fc",
+                        .library = "",
+                        .branch_stages = {2, 1},
+                        .middle_stages = {2}};
+  return network;
+}
+
 }  // namespace offramp

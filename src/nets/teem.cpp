@@ -61,10 +61,20 @@ at::Tensor Teem::attention(const at::Tensor& current, const at::Tensor& referenc
       .sigmoid_();
 }
 
-at::Tensor Teem::operator()(const at::Tensor& current, const at::Tensor& reference) const {
+at::Tensor Teem::responses(const at::Tensor& current, const at::Tensor& reference) const {
   at::Tensor attended = borrow_maps(current.size(0), current.size(1), current.size(2), current.size(3));
   at::mul_out(attended, current, attention(current, reference));
-  return linear_(conv_(attended).permute({0, 2, 3, 1}).flatten(1, 2).amax(1));
+  return conv_(attended).permute({0, 2, 3, 1}).flatten(1, 2);
+}
+
+at::Tensor Teem::operator()(const at::Tensor& current, const at::Tensor& reference) const {
+  return linear_(responses(current, reference).amax(1));
+}
+
+at::Tensor Teem::activation(const at::Tensor& current, const at::Tensor& reference) const {
+  return linear_(responses(current, reference).flatten(0, 1))
+      .diff()
+      .view({current.size(0), 1, current.size(2), current.size(3)});
 }
 
 }  // namespace offramp

@@ -21,7 +21,14 @@ class Teem {
   /// [N, 1, H, W]
   at::Tensor attention(const at::Tensor& current, const at::Tensor& reference) const;
 
+  /// [N, 1, H, W]: the class activation map, which is the margin for "changed" that each place alone would
+  /// give.
+  at::Tensor activation(const at::Tensor& current, const at::Tensor& reference) const;
+
  private:
+  /// [N, H * W, channels], before the pool.
+  at::Tensor responses(const at::Tensor& current, const at::Tensor& reference) const;
+
   at::Tensor attention_weight_, attention_bias_;
   std::optional<Conv> current_taps_, reference_taps_;
   Conv conv_;

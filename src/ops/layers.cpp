@@ -91,7 +91,8 @@ at::Tensor Conv::operator()(const at::Tensor& maps, const at::Tensor& residual) 
 
 at::Tensor Conv::run_reference(const at::Tensor& maps, const at::Tensor& residual) const {
   const ConvSpec& spec = *reference_;
-  at::Tensor out = at::conv2d(maps, spec.weight, spec.bias, {stride_, stride_}, {size_ / 2, size_ / 2});
+  at::Tensor out = at::conv2d(maps, spec.weight, spec.bias, {stride_, stride_}, {size_ / 2, size_ / 2},
+                              {1, 1}, maps.size(1) / inputs_);
   if (const auto& norm = spec.norm) {
     out = at::batch_norm(out, norm->weight, norm->bias, norm->mean, norm->variance, false, 0, norm->epsilon,
                          false);

@@ -35,6 +35,7 @@ struct FoldedConv {
   at::Tensor weight, bias;
 };
 
+/// Only the reference engine takes grouped weights.
 class Conv {
  public:
   Conv(const ConvSpec& spec, Engine engine);
@@ -42,7 +43,6 @@ class Conv {
   /// activation(norm(conv(maps)) + residual)
   at::Tensor operator()(const at::Tensor& maps, const at::Tensor& residual = {}) const;
 
-  int64_t inputs() const { return inputs_; }
   int64_t outputs() const { return outputs_; }
 
  private:

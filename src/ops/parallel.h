@@ -3,6 +3,9 @@
 #include <omp.h>
 
 #include <cstdint>
+#include <exception>
+
+#include "offramp/progress.h"
 
 namespace offramp {
 
@@ -12,7 +15,7 @@ constexpr int64_t round_up(int64_t value, int64_t step) { return ceil_div(value,
 /// One inside another task, so that a batch can give each core an image of its own.
 inline int available_threads() { return omp_in_parallel() != 0 ? 1 : omp_get_max_threads(); }
 
-/// Runs `task(0)` to `task(count - 1)` on LibTorch's OpenMP threads. A task must not throw.
+/// Runs `task(0)` to `task(count - 1)` on LibTorch's OpenMP threads.
 /// Tasks are taken on demand, because the decoder may hold one of the cores for a while.
 template <class Task>
 void parallel_tasks(int64_t count, const Task& task) {
@@ -20,8 +23,17 @@ void parallel_tasks(int64_t count, const Task& task) {
     for (int64_t index = 0; index < count; ++index) task(index);
     return;
   }
+  std::exception_ptr failure;
 #pragma omp parallel for schedule(dynamic)
-  for (int64_t index = 0; index < count; ++index) task(index);
+  for (int64_t index = 0; index < count; ++index) {
+    try {
+      task(index);
+    } catch (...) {
+#pragma omp critical
+      failure = std::current_exception();
+    }
+  }
+  if (failure) std::rethrow_exception(failure);
 }
 
 /// Runs `task(begin, end)` over [0, count) in pieces of `grain`.
@@ -31,6 +43,18 @@ void parallel_ranges(int64_t count, int64_t grain, const Task& task) {
     const int64_t begin = piece * grain;
     task(begin, begin + grain < count ? begin + grain : count);
   });
+}
+
+/// For many long tasks: reports between groups of them, on the calling thread.
+template <class Task>
+void parallel_with_progress(const std::string& name, int64_t count, const Progress& progress,
+                            const Task& task) {
+  const int64_t group = int64_t{16} * available_threads();
+  for (int64_t first = 0; first < count; first += group) {
+    progress(name, first, count);
+    parallel_tasks(first + group < count ? group : count - first,
+                   [&](int64_t index) { task(first + index); });
+  }
 }
 
 }  // namespace offramp

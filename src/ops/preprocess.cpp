@@ -13,7 +13,7 @@ namespace {
 
 double filter_weight(Interpolation interpolation, double distance) {
   const double x = std::abs(distance);
-  if (interpolation == Interpolation::bilinear) return std::max(0.0, 1 - x);
+  if (interpolation != Interpolation::bicubic) return std::max(0.0, 1 - x);
   if (x < 1) return (1.5 * x - 2.5) * x * x + 1;  // Keys' cubic with a = -0.5.
   return x < 2 ? ((-0.5 * x + 2.5) * x - 4) * x + 2 : 0;
 }
@@ -24,8 +24,8 @@ class Axis {
   /// `extent` is the picture's length in samples: less than `samples` for the chroma of an odd size.
   Axis(int samples, double extent, int resized, int cropped, Interpolation interpolation) : first_(cropped) {
     const double step = extent / resized;
-    const double stretch = std::max(step, 1.0);
-    const double reach = stretch * (interpolation == Interpolation::bilinear ? 1 : 2);
+    const double stretch = interpolation == Interpolation::aliased_bilinear ? 1 : std::max(step, 1.0);
+    const double reach = stretch * (interpolation == Interpolation::bicubic ? 2 : 1);
     const double skipped = std::nearbyint((resized - cropped) / 2.0);  // Ties go to even, as in torchvision.
     taps_ = std::min(samples, static_cast<int>(std::ceil(2 * reach)));
     weights_.resize(static_cast<size_t>(cropped) * taps_);

@@ -6,7 +6,8 @@
 
 namespace offramp {
 
-enum class Interpolation { bilinear, bicubic };
+/// The first two are antialiased, as in Pillow; torchvision's detectors use the last.
+enum class Interpolation { bilinear, bicubic, aliased_bilinear };
 
 /// Of RGB values that run from 0 to 1.
 struct Normalisation {
@@ -24,7 +25,7 @@ struct Resampling {
 /// Scales the short side to `short_side`, rounding the long side down as torchvision and transformers do.
 Size scale_short_side(Size size, int short_side);
 
-/// Converts, resizes (antialiased, with Pillow's filters), crops and normalises in one pass.
+/// Converts, resizes, crops and normalises in one pass.
 /// Writes [cropped.height][cropped.width][3] floats.
 void preprocess(const FrameView& frame, const Resampling& resampling, const Normalisation& normalisation,
                 float* out);

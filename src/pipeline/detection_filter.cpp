@@ -6,7 +6,8 @@ namespace offramp {
 
 DetectionFilter::DetectionFilter(const EarlyExitModel& model, const std::vector<std::string>& classes,
                                  float min_score)
-    : wanted_(model.labels().size(), classes.empty()), min_score_(checked("the minimum score", min_score, 0, 1)) {
+    : wanted_(model.labels().size(), classes.empty()),
+      min_score_(checked("the minimum score", min_score, 0, 1)) {
   for (const int id : model.class_ids(classes)) wanted_[id] = true;
 }
 

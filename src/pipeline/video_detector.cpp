@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/stopwatch.h"
-#include "offramp/error.h"
+#include "nets/model_parts.h"
 #include "ops/thread_scope.h"
 #include "pipeline/detection_filter.h"
 
@@ -32,14 +32,11 @@ class VideoDetector::Stream {
         options(chosen),
         filter_(model, options.classes, options.min_score),
         controller_(options.entropy_threshold, options.max_age) {
+    model.parts().detector();
     check_input_size(options.size);
     resolve_threads(options.threads);
     if (options.gate != GateMode::off) exit_stages_ = model.teem_stages();
-    if (options.gate == GateMode::teem && exit_stages_.empty()) {
-      throw ModelError("no trained exit fits the weights of ", model.name(),
-                       "; train some with `offramp train gate VIDEO... --model ", model.name(),
-                       " -o DIR`, then use `--model DIR`");
-    }
+    if (options.gate == GateMode::teem) model.parts().require_teems();
   }
 
   FrameResult process(const FrameView& frame, int64_t number, double time) {

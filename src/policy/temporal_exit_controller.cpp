@@ -16,7 +16,7 @@ double entropy_bits(ChangeLogits logits) {
 
 TemporalExitController::TemporalExitController(double entropy_threshold, double max_age)
     : entropy_threshold_(checked("the entropy threshold", entropy_threshold, 0, 1)),
- max_age_(checked("the maximum age", max_age, 0, INFINITY)) {}
+      max_age_(checked("the maximum age", max_age, 0, INFINITY)) {}
 
 TemporalExitController::Decision TemporalExitController::decide(ChangeLogits logits) const {
   const double entropy = entropy_bits(logits);

@@ -23,6 +23,7 @@ const Json& downloadable_models() {
 }
 
 std::string url_of(const Json& file) {
+  if (file.contains("url")) return file.at("url");
   std::string hub = environment("HF_ENDPOINT");
   if (hub.empty()) hub = "https://huggingface.co";
   if (hub.ends_with('/')) hub.pop_back();
@@ -57,11 +58,24 @@ std::vector<std::string> catalogue_names() {
 bool is_downloadable(const std::string& name) { return downloadable_models().contains(name); }
 
 fs::path fetch_model(const std::string& name, const Progress& progress) {
-  fs::path folder = cache_folder() / "models" / name;
+  const fs::path folder = cache_folder() / "models" / name;
   for (const auto& file : downloadable_models().at(name).at("files").items()) {
     fetch_checked(url_of(file.value()), file.value().at("sha256"), folder / file.key(), progress);
   }
-  return folder;
+  return folder / downloadable_models().at(name).value("weights", "model.safetensors");
+}
+
+Json catalogue_settings(const std::string& name) {
+  return downloadable_models().at(name).value("settings", Json::object());
+}
+
+std::string recognise_download(const fs::path& file) {
+  for (const auto& model : downloadable_models().items()) {
+    const std::string name = model.value().value("weights", "");
+    if (file.filename() == name && has_checksum(file, model.value().at("files").at(name).at("sha256")))
+      return model.key();
+  }
+  return "";
 }
 
 }  // namespace offramp

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/json.h"
 #include "offramp/progress.h"
 
 namespace offramp {
@@ -20,7 +21,14 @@ std::vector<std::string> catalogue_names();
 /// Whether the catalogue says where to download this name's weights.
 bool is_downloadable(const std::string& name);
 
-/// The cached folder of a downloadable model, with every file checked and fetched if need be.
+/// The cached weight file of a downloadable model, with it and the files beside it checked and fetched if
+/// need be.
 std::filesystem::path fetch_model(const std::string& name, const Progress& progress);
+
+/// What the catalogue adds to a downloadable model's configuration.
+Json catalogue_settings(const std::string& name);
+
+/// The downloadable model that this file is, by its name and checksum; or nothing.
+std::string recognise_download(const std::filesystem::path& file);
 
 }  // namespace offramp

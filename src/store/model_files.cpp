@@ -5,19 +5,22 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "store/catalogue.h"
+#include "store/checkpoint.h"
 
 namespace offramp {
 namespace {
 
-constexpr const char* kWeightsName = "model.safetensors";
 constexpr const char* kConfigNames[] = {"config.json", "preprocessor_config.json"};
 
-bool same_contents(const fs::path& a, const fs::path& b) {
-  return MappedFile(a).text() == MappedFile(b).text();
+bool same_weights(const fs::path& a, const fs::path& b) {
+  return std::ranges::equal(read_checkpoint(a), read_checkpoint(b), [](const auto& left, const auto& right) {
+    return left.first == right.first && left.second.dtype() == right.second.dtype() &&
+           left.second.equal(right.second);
+  });
 }
 
 ModelFiles locate_in_folder(const fs::path& folder, const Progress& progress) {
-  ModelFiles files{.weights = folder / kWeightsName, .base = {}, .exits = {}};
+  ModelFiles files{.weights = folder / ModelFiles::kWeightsName, .base = {}, .exits = {}};
   if (fs::exists(folder / ExitsFile::kName)) files.exits = ExitsFile::read(folder);
   if (fs::exists(files.weights)) return files;
   if (files.exits) {
@@ -25,8 +28,8 @@ ModelFiles locate_in_folder(const fs::path& folder, const Progress& progress) {
         reading_fields_of(files.exits->origin, [&] { return files.exits->description.value("base", ""); });
   }
   if (!is_downloadable(files.base))
-    throw ModelError("the model folder ", folder.string(), " has no ", kWeightsName);
-  files.weights = fetch_model(files.base, progress) / kWeightsName;
+    throw ModelError("the model folder ", folder.string(), " has no ", ModelFiles::kWeightsName);
+  files.weights = fetch_model(files.base, progress);
   return files;
 }
 
@@ -34,10 +37,13 @@ ModelFiles locate_in_folder(const fs::path& folder, const Progress& progress) {
 
 ModelFiles ModelFiles::locate(const std::string& name, const Progress& progress) {
   const std::vector<std::string> known = catalogue_names();
-  if (std::find(known.begin(), known.end(), name) != known.end()) {
+  // As in transformers, a model folder of the same name comes first: it may just have been trained.
+  const bool here =
+      fs::exists(fs::path(name) / ExitsFile::kName) || fs::exists(fs::path(name) / kWeightsName);
+  if (!here && std::find(known.begin(), known.end(), name) != known.end()) {
     const fs::path shipped = shipped_models_folder() / name;
     if (fs::exists(shipped)) return locate_in_folder(shipped, progress);
-    return {.weights = fetch_model(name, progress) / kWeightsName, .base = name, .exits = {}};
+    return {.weights = fetch_model(name, progress), .base = name, .exits = {}};
   }
   std::error_code error;
   if (fs::is_directory(name, error)) return locate_in_folder(name, progress);
@@ -46,13 +52,19 @@ ModelFiles ModelFiles::locate(const std::string& name, const Progress& progress)
   }
   const fs::path file = fs::absolute(name);
   if (file.filename() == ExitsFile::kName) return locate_in_folder(file.parent_path(), progress);
-  return {.weights = file, .base = {}, .exits = {}};
+  const std::string base = recognise_download(file);
+  if (base.empty()) return {.weights = file, .base = {}, .exits = {}};
+  // A user's own download of a catalogue file stands in for ours, and gets its settings and class names.
+  const fs::path cached = cache_folder() / "models" / base / file.filename();
+  make_folder(cached.parent_path());
+  if (!fs::exists(cached)) write_file(cached, MappedFile(file).text());
+  return {.weights = fetch_model(base, progress), .base = base, .exits = {}};
 }
 
 void ModelFiles::prepare_to_save(const fs::path& folder) const {
   make_folder(folder);
   const AtomicFile trial(folder / ExitsFile::kName);
-  if (fs::exists(folder / kWeightsName) && !same_contents(folder / kWeightsName, weights)) {
+  if (fs::exists(folder / kWeightsName) && !same_weights(folder / kWeightsName, weights)) {
     throw InputError(folder.string(), " holds another model's weights; choose another output folder");
   }
 }
@@ -67,7 +79,7 @@ void ModelFiles::save_with(ExitsFile trained, const fs::path& folder) const {
         write_file(folder / name, MappedFile(config).text());
       }
     }
-    write_file(folder / kWeightsName, MappedFile(weights).text());
+    write_safetensors(folder / kWeightsName, {read_checkpoint(weights)});
   }
   trained.write(folder);
 }

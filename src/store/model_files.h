@@ -11,6 +11,8 @@ namespace offramp {
 
 /// Where a model's weights and trained exits are.
 struct ModelFiles {
+  static constexpr const char* kWeightsName = "model.safetensors";
+
   std::filesystem::path weights;  ///< Its configuration lies beside it.
   std::string base;               ///< The downloadable model that `weights` belongs to, if any.
   std::optional<ExitsFile> exits;

@@ -59,7 +59,7 @@ TensorFile read_safetensors(const std::filesystem::path& path) {
     throw ModelError(path.string(), " is a Git LFS pointer, not the weights; run `git lfs pull`");
   }
   if (text.size() <= kPrefix || text[kPrefix] != '{')
-    throw ModelError(path.string(), " is not a safetensors file");
+    throw ModelError(path.string(), " is neither a safetensors file nor a PyTorch checkpoint");
   std::memcpy(&header_size, text.data(), kPrefix);
   if (header_size > text.size() - kPrefix) throw ModelError(path.string(), " is cut off inside its header");
   const Json header = parse_json(text.substr(kPrefix, header_size), path.string());

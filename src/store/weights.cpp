@@ -42,6 +42,7 @@ int Weights::count() const {
 at::Tensor Weights::get(const std::string& name, at::IntArrayRef shape) const {
   const auto found = tensors_->find(prefix_ + name);
   if (found == tensors_->end()) refuse(name + " is missing");
+  read_->insert(found->first);
   const at::Tensor& stored = found->second;
   const auto fits = [](int64_t wanted, int64_t got) { return wanted == kAny ? got > 0 : wanted == got; };
   if (!std::equal(shape.begin(), shape.end(), stored.sizes().begin(), stored.sizes().end(), fits)) {
@@ -58,6 +59,18 @@ Weights Weights::hashing_into(Hash& hash) const {
   Weights view = *this;
   view.hash_ = &hash;
   return view;
+}
+
+void Weights::check_all_read() const {
+  for (const auto& [name, tensor] : *tensors_) {
+    if (tensor.is_floating_point() && !read_->contains(name) && !name.ends_with("num_batches_tracked")) {
+      refuse(name + " belongs to a layer that Offramp does not support");
+    }
+  }
+}
+
+std::string Weights::summary() const {
+  return origin_ + (tensors_->empty() ? "" : ", whose first tensor is " + tensors_->begin()->first + ",");
 }
 
 void Weights::refuse(const std::string& cause) const {

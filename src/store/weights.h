@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <string>
 
 #include "base/hash.h"
@@ -30,11 +31,19 @@ class Weights {
   /// A view that adds the values of every tensor read through it to `hash`.
   Weights hashing_into(Hash& hash) const;
 
+  /// Refuses a file with tensors that nothing read: it is some other network that shares these names.
+  void check_all_read() const;
+
+  const std::string& origin() const { return origin_; }
+  /// The file and its first tensor, for a message.
+  std::string summary() const;
+
   /// Throws a `ModelError` that names the file and this prefix.
   [[noreturn]] void refuse(const std::string& cause) const;
 
  private:
   std::shared_ptr<const TensorMap> tensors_;
+  std::shared_ptr<std::set<std::string>> read_ = std::make_shared<std::set<std::string>>();
   std::string origin_;
   std::string prefix_;
   Hash* hash_ = nullptr;

@@ -1,6 +1,7 @@
 #include "train/feature_cache.h"
 
 #include <ATen/ops/from_blob.h>
+#include <ATen/ops/tensor.h>
 
 #include <set>
 
@@ -15,6 +16,7 @@ namespace offramp {
 namespace {
 
 constexpr float kLowestScore = 0.3F;
+constexpr int64_t kFinestStride = 4;
 constexpr int64_t kBoxColumns = 6;  // x1, y1, x2, y2, score, class
 
 void add_identity(Hash& hash, const fs::path& file) {
@@ -45,6 +47,11 @@ void store_frame(const EarlyExitModel& model, const FrameView& frame, int size, 
                 {box.x1, box.y1, box.x2, box.y2, found.score, static_cast<float>(found.class_id)});
   }
   TensorFile file{{{"boxes", at::from_blob(rows.data(), {std::ssize(rows)}, at::kFloat)}}};
+  // A network that pads its input has maps that reach past the picture.
+  const auto covered = [&](int axis) {
+    return static_cast<float>(input.size(axis)) / static_cast<float>(kFinestStride * features[0].size(axis));
+  };
+  file.tensors["covered"] = at::tensor({covered(3), covered(2)});
   for (size_t stage = 0; stage < features.size(); ++stage) {
     const at::Tensor values = features[stage][0].permute({1, 2, 0});  // After a ReLU, so never negative.
     const at::Tensor scale = values.amax({0, 1}).clamp_min(1e-6).div(255);
@@ -121,10 +128,11 @@ CachedClip cache_scene(const EarlyExitModel& model, const Scene& scene, const Tr
         clip.frames.emplace_back(CachedFrame{clip.folder / concat(frame->number, ".safetensors"), {}});
     if (!fs::exists(cached.file)) store_frame(model, frame->view, options.size, cached.file);
     cached.objects = truth ? truth->at(frame->number) : filter(stored_boxes(cached.file), {1, 1}, {1, 1});
+    const at::Tensor covered = read_safetensors(cached.file).tensors.at("covered");
+    const Size unit = truth ? *size : Size{1, 1};
     for (Detection& object : cached.objects) {
-      if (truth)
-        object.box =
-            object.box.scaled(1 / static_cast<float>(size->width), 1 / static_cast<float>(size->height));
+      object.box = object.box.scaled(covered[0].item<float>() / static_cast<float>(unit.width),
+                                     covered[1].item<float>() / static_cast<float>(unit.height));
     }
   }
   return clip;

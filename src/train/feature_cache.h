@@ -2,8 +2,8 @@
 
 #include <ATen/core/Tensor.h>
 
+#include "offramp/scene.h"
 #include "offramp/train_gate.h"
-#include "train/scene.h"
 
 namespace offramp {
 
@@ -20,7 +20,7 @@ struct StoredFeatures {
 
 struct CachedFrame {
   std::filesystem::path file;
-  std::vector<Detection> objects;  ///< With the picture's width and height as 1.
+  std::vector<Detection> objects;  ///< With the feature maps' width and height as 1.
 
   StoredFeatures features(int stage) const;
 };

@@ -1,4 +1,4 @@
-#include "train/scene.h"
+#include "offramp/scene.h"
 
 #include <cmath>
 #include <set>

@@ -12,27 +12,22 @@
 #include <ATen/ops/randperm.h>
 #include <ATen/ops/stack.h>
 #include <ATen/ops/zeros.h>
-#include <c10/core/GradMode.h>
 
 #include <cmath>
 
 #include "offramp/error.h"
 #include "offramp/scenery_change.h"
+#include "ops/parallel.h"
 #include "ops/tensors.h"
-#include "train/adam.h"
 #include "train/calibration.h"
 #include "train/object_probe.h"
+#include "train/optimisers.h"
 
-// From random weights, a TEEM needs about a million steps and mostly learns the backgrounds of its scenes.
+// The paper trains each TEEM from random weights on a million pairs, which two cores cannot do in minutes.
 // So the attention is fitted in closed form to show where objects came and went, and the classifier starts
 // out reading that attention. Cross-entropy then teaches it which of those changes matter.
 namespace offramp {
 namespace {
-
-double tune(const char* name, double value) {
-  const char* text = std::getenv(name);
-  return text ? std::atof(text) : value;
-}
 
 constexpr int64_t kWidths[] = {128, 256, 128, 256};  // As in the authors' code.
 constexpr int64_t kBatch = 64;
@@ -110,8 +105,9 @@ void gather_windows(const StoredFeatures& features, const at::Tensor& attention,
 /// above one half" and the others as "below". All parameters are scaled so that one learning rate suits them.
 class Classifier {
  public:
-  Classifier(const ObjectProbe& probe, int64_t width, const at::Generator& random)
+  Classifier(const ObjectProbe& probe, int64_t width, double freedom, const at::Generator& random)
       : probe_(probe),
+        freedom_(freedom),
         learned_(at::randn({width, 9, probe.unit.numel()}, random).mul_(kNoise)),
         sign_(at::cat({at::ones({width / 2}), at::ones({width / 2}).neg()})),
         shift_(at::randn({width}, random).mul_(0.05).sub_(0.1)),
@@ -147,13 +143,14 @@ class Classifier {
     const at::Tensor centred = learned_.sub(learned_.matmul(probe_.mean).unsqueeze(2).mul(probe_.unit));
     at::Tensor centre_tap = at::zeros({9, probe_.unit.numel()});
     centre_tap[4] = probe_.unit;
-    return centred.mul(tune("FREEDOM", 1) / (3 * probe_.spread)).add(centre_tap);
+    return centred.mul(freedom_ / (3 * probe_.spread)).add(centre_tap);
   }
   at::Tensor norm_bias() const { return shift_.mul(10); }
   at::Tensor linear_weight() const { return votes_.mul(20.0 / static_cast<double>(votes_.numel())); }
   at::Tensor linear_bias() const { return bias_.mul(20); }
 
   const ObjectProbe& probe_;
+  double freedom_;  // How fast the learned part moves.
   at::Tensor learned_, sign_, shift_, votes_, bias_;
 };
 
@@ -161,14 +158,14 @@ TensorMap train(const PairSet& training, int stage, const TrainGateOptions& opti
   const ObjectProbe probe = fit_object_probe(training.clips, stage, options.progress);
   const at::Generator random = at::detail::createCPUGenerator(options.seed);
   Attention attention(probe, stage);
-  const Classifier classifier(probe, kWidths[stage], random);
-  Adam adam(classifier.parameters());
-  const at::Tensor changed = training.changed().to(at::kFloat);
-  const int64_t steps = options.epochs * ((changed.numel() + kBatch - 1) / kBatch);
+  const Classifier classifier(probe, kWidths[stage], options.specialise, random);
 
-  for (int64_t step = 0; step < steps;) {
+  const at::Tensor changed = training.changed().to(at::kFloat);
+  Adam adam({{classifier.parameters(), kLearningRate}}, options.epochs * ceil_div(changed.numel(), kBatch));
+
+  while (adam.steps_taken() < adam.steps()) {
     for (const at::Tensor& batch : at::randperm(changed.numel(), random).split(kBatch)) {
-      options.progress(concat("training exit ", stage + 1), step, steps);
+      options.progress(concat("training exit ", stage + 1), adam.steps_taken(), adam.steps());
       const at::Tensor windows = borrow_tensor({batch.numel(), kWindows, 9 * probe.unit.numel()});
       for (int64_t row = 0; row < batch.numel(); ++row) {
         const FramePair& pair = training.pairs[batch.const_data_ptr<int64_t>()[row]];
@@ -176,10 +173,10 @@ TensorMap train(const PairSet& training, int stage, const TrainGateOptions& opti
                        attention.of(training.current(pair), training.reference(pair)), random,
                        windows[row].mutable_data_ptr<float>());
       }
-      const c10::AutoGradMode gradients(true);
-      adam.minimise(
-          at::binary_cross_entropy_with_logits(classifier.margins(windows), changed.index_select(0, batch)),
-          kLearningRate * cosine_decay(step++, steps));
+      adam.step([&] {
+        return at::binary_cross_entropy_with_logits(classifier.margins(windows),
+                                                    changed.index_select(0, batch));
+      });
     }
   }
   TensorMap tensors = classifier.tensors();
@@ -192,7 +189,7 @@ TensorMap train(const PairSet& training, int stage, const TrainGateOptions& opti
 /// only a small share of changed pairs. What they are unsure of goes on to an exit that sees more.
 void calibrate(TensorMap& teem, const PairSet& training, int stage, const Progress& progress) {
   constexpr size_t kPairs = 400;
-  constexpr double kMissedShares[] = {0.04, 0.08, 1, 1};
+  constexpr double kMissedShares[] = {0.07, 0.12, 1, 1};
   constexpr double kDecidingMargin = 0.412;  // Where the entropy is 0.97 bits.
   const PairSet sample{training.clips, training.pairs.first(std::min(kPairs, training.pairs.size()))};
   const at::Tensor changed = sample.changed();

@@ -1,7 +1,7 @@
 #include "offramp/train_gate.h"
 
 #include "base/files.h"
-#include "nets/model_parts.h"
+#include "nets/stored_exits.h"
 #include "offramp/media.h"
 #include "offramp/scenery_change.h"
 #include "store/catalogue.h"
@@ -19,10 +19,12 @@ struct Split {
 };
 
 void check_options(const EarlyExitModel& model, const TrainGateOptions& options) {
+  model.parts().detector();
   check_input_size(options.size);
   model.class_ids(options.classes);
   checked("the number of frames", options.frames_per_scene, 8, 100000);
   checked("the number of pairs", options.pairs, 20, 1000000);
+  checked("the specialisation", options.specialise, 0, 100);
   checked("the number of epochs", options.epochs, 0, 1000);
 }
 
@@ -86,7 +88,7 @@ std::vector<FramePair> balanced_pairs(const std::vector<CachedClip>& clips, int 
 /// Names the run, so that a finished exit is reused only for the same frames, labels and settings.
 fs::path run_folder(const PairSet& training, const TrainGateOptions& options) {
   Hash key;
-  key.add(concat(options.epochs, " ", options.seed, std::getenv("FREEDOM") ? std::getenv("FREEDOM") : ""))
+  key.add(concat(options.epochs, " ", options.seed, " ", options.specialise))
       .add(training.pairs.data(), training.pairs.size_bytes());
   for (const CachedClip& clip : training.clips) {
     for (const CachedFrame& frame : clip.frames) key.add(frame.file.native());
@@ -177,10 +179,7 @@ GateReport train_gate(const EarlyExitModel& model, const std::vector<fs::path>& 
         score(teem, {split.training, std::span(seen).first(kept_back)}, stage, "pair", options.progress));
     report.scores.push_back(score(teem, {split.held_out, unseen}, stage, "scene", options.progress));
     for (const auto& [name, tensor] : teem) exits.tensors[Teem::name(stage) + "." + name] = tensor;
-    exits.description["exits"].push_back({{"name", Teem::name(stage)},
-                                          {"kind", "teem"},
-                                          {"stage", stage},
-                                          {"fingerprint", model.fingerprint(stage)}});
+    exits.description["exits"].push_back(describe_teem(stage, *model.parts().network.backbone));
   }
   model.parts().files.save_with(std::move(exits), folder);
   write_file(folder / "report.json", to_json(report));

@@ -6,6 +6,7 @@
 
 #include "nets/teem.h"
 #include "ops/attention.h"
+#include "ops/inverted_residual.h"
 #include "ops/layers.h"
 
 namespace offramp {
@@ -17,24 +18,32 @@ class TunedLayers : public testing::TestWithParam<std::string> {
   void SetUp() override { force_instruction_set(GetParam()); }
   void TearDown() override { force_instruction_set(""); }
 
-  int64_t between(int64_t least, int64_t most) { return std::uniform_int_distribution(least, most)(numbers_); }
-  int64_t one_of(std::initializer_list<int64_t> choices) { return choices.begin()[between(0, std::ssize(choices) - 1)]; }
+  int64_t between(int64_t least, int64_t most) {
+    return std::uniform_int_distribution(least, most)(numbers_);
+  }
+  int64_t one_of(std::initializer_list<int64_t> choices) {
+    return choices.begin()[between(0, std::ssize(choices) - 1)];
+  }
   at::Tensor noise(at::IntArrayRef shape) { return at::randn(shape, values_); }
   at::Tensor weights(at::IntArrayRef shape) {
     const at::Tensor values = noise(shape);
     return values.div(std::sqrt(values[0].numel()));
   }
-  BatchNorm norm(int64_t count) { return {noise({count}), noise({count}), noise({count}), noise({count}).abs().add(0.5)}; }
+  BatchNorm norm(int64_t count) {
+    return {noise({count}), noise({count}), noise({count}), noise({count}).abs().add(0.5)};
+  }
 
   static void expect_close(const at::Tensor& tuned, const at::Tensor& plain) {
     ASSERT_EQ(tuned.sizes(), plain.sizes());
-    EXPECT_LE(tuned.sub(plain).abs().max().item<double>(), 2e-5 * (1 + plain.abs().max().item<double>())) << plain.sizes();
+    EXPECT_LE(tuned.sub(plain).abs().max().item<double>(), 2e-5 * (1 + plain.abs().max().item<double>()))
+        << plain.sizes();
   }
 
   void expect_same_conv(int64_t inputs, int64_t outputs, int64_t size, int64_t stride, int64_t longest_side) {
     const ConvSpec spec{weights({outputs, inputs, size, size}), noise({outputs}), norm(outputs), stride,
                         static_cast<Activation>(between(0, 2))};
-    const at::Tensor maps = noise({between(1, 2), inputs, between(1, longest_side), between(1, longest_side)});
+    const at::Tensor maps =
+        noise({between(1, 2), inputs, between(1, longest_side), between(1, longest_side)});
     const Conv plain(spec, Engine::reference);
     const at::Tensor residual = between(0, 1) == 0 ? at::Tensor() : noise(plain(maps).sizes());
     expect_close(Conv(spec, Engine::tuned)(maps, residual), plain(maps, residual));
@@ -49,12 +58,14 @@ TEST_P(TunedLayers, InstructionSetIsTheOneAskedFor) { EXPECT_EQ(instruction_sets
 
 TEST_P(TunedLayers, DirectConv) {
   for (int round = 0; round < 60; ++round) {
-    expect_same_conv(one_of({1, 3, 17, 64, 200, 600}), one_of({1, 9, 24, 48, 92, 130}), one_of({1, 1, 3, 7}), between(1, 2), 14);
+    expect_same_conv(one_of({1, 3, 17, 64, 200, 600}), one_of({1, 9, 24, 48, 92, 130}), one_of({1, 1, 3, 7}),
+                     between(1, 2), 14);
   }
 }
 
 TEST_P(TunedLayers, WinogradConv) {
-  for (int round = 0; round < 24; ++round) expect_same_conv(one_of({16, 48, 64}), one_of({16, 32, 80}), 3, 1, 60);
+  for (int round = 0; round < 24; ++round)
+    expect_same_conv(one_of({16, 48, 64}), one_of({16, 32, 80}), 3, 1, 60);
 }
 
 TEST_P(TunedLayers, Linear) {
@@ -68,6 +79,21 @@ TEST_P(TunedLayers, Linear) {
     const at::Tensor residual = noise({count, outputs});
     expect_close(Linear(weight, bias, Engine::tuned, Activation::relu)(rows, residual),
                  Linear(weight, bias, Engine::reference, Activation::relu)(rows, residual));
+  }
+}
+
+TEST_P(TunedLayers, InvertedResidual) {
+  for (int round = 0; round < 40; ++round) {
+    const int64_t inputs = one_of({5, 16, 24});
+    const int64_t wide = inputs * one_of({1, 6});
+    const int64_t outputs = one_of({inputs, 20});
+    std::optional<ConvSpec> expand;
+    if (wide > inputs) expand = {weights({wide, inputs, 1, 1}), {}, norm(wide), 1, Activation::relu6};
+    const ConvSpec depthwise{weights({wide, 1, 3, 3}), {}, norm(wide), between(1, 2), Activation::relu6};
+    const ConvSpec project{weights({outputs, wide, 1, 1}), {}, norm(outputs)};
+    const at::Tensor maps = noise({between(1, 2), inputs, between(1, 20), between(1, 45)});
+    expect_close(InvertedResidual(expand, depthwise, project, Engine::tuned)(maps),
+                 InvertedResidual(expand, depthwise, project, Engine::reference)(maps));
   }
 }
 
@@ -85,7 +111,8 @@ TEST_P(TunedLayers, Attention) {
     const at::Tensor queries = noise({between(1, 110), width});
     const at::Tensor keys = noise({one_of({1, 15, 140, 600}), width});
     const at::Tensor values = noise(keys.sizes());
-    expect_close(attend(queries, keys, values, heads, Engine::tuned), attend(queries, keys, values, heads, Engine::reference));
+    expect_close(attend(queries, keys, values, heads, Engine::tuned),
+                 attend(queries, keys, values, heads, Engine::reference));
   }
 }
 
@@ -104,11 +131,13 @@ TEST_P(TunedLayers, Teem) {
   for (int round = 0; round < 10; ++round) {
     const at::Tensor current = noise({2, 32, between(1, 20), between(1, 20)});
     const at::Tensor reference = noise(current.sizes());
-    expect_close(Teem(stored, 32, Engine::tuned)(current, reference), Teem(stored, 32, Engine::reference)(current, reference));
+    expect_close(Teem(stored, 32, Engine::tuned)(current, reference),
+                 Teem(stored, 32, Engine::reference)(current, reference));
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Each, TunedLayers, testing::ValuesIn(instruction_sets()), [](const auto& set) { return set.param; });
+INSTANTIATE_TEST_SUITE_P(Each, TunedLayers, testing::ValuesIn(instruction_sets()),
+                         [](const auto& set) { return set.param; });
 
 }  // namespace
 }  // namespace offramp

@@ -23,7 +23,8 @@ float best_total_by_brute_force(const Eigen::MatrixXf& gain) {
   float best = 0;
   do {
     float total = 0;
-    for (int row = 0; row < gain.rows(); ++row) total += columns[row] < gain.cols() ? gain(row, columns[row]) : 0;
+    for (int row = 0; row < gain.rows(); ++row)
+      total += columns[row] < gain.cols() ? gain(row, columns[row]) : 0;
     best = std::max(best, total);
   } while (std::next_permutation(columns.begin(), columns.end()));
   return best;
@@ -61,7 +62,9 @@ TEST(SceneryChange, AnObjectInOneFrameMovesByOne) {
 }
 
 TEST(SceneryChange, IdentitiesBeatOverlap) {
-  EXPECT_EQ(largest_motion(Objects{at_x(0, 0, 1, 1), at_x(50, 0, 1, 2)}, Objects{at_x(0, 0, 1, 2), at_x(50, 0, 1, 1)}), 1);
+  EXPECT_EQ(largest_motion(Objects{at_x(0, 0, 1, 1), at_x(50, 0, 1, 2)},
+                           Objects{at_x(0, 0, 1, 2), at_x(50, 0, 1, 1)}),
+            1);
 }
 
 TEST(SceneryChange, FlickerOfDoubtfulBoxesIsNoChange) {

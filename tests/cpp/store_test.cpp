@@ -10,7 +10,9 @@ namespace offramp {
 namespace {
 
 TensorFile sample() {
-  return {{{"a", at::arange(6, at::kFloat).view({2, 3}).t()}, {"b", at::arange(3, at::kByte)}, {"c", at::arange(5, at::kHalf)}},
+  return {{{"a", at::arange(6, at::kFloat).view({2, 3}).t()},
+           {"b", at::arange(3, at::kByte)},
+           {"c", at::arange(5, at::kHalf)}},
           {{"note", "hello"}}};
 }
 
@@ -19,7 +21,8 @@ TEST(Safetensors, RoundTrips) {
   write_safetensors(folder / "file", sample());
   const TensorFile file = read_safetensors(folder / "file");
   EXPECT_EQ(file.metadata, sample().metadata);
-  for (const auto& [name, tensor] : sample().tensors) EXPECT_TRUE(file.tensors.at(name).equal(tensor)) << name;
+  for (const auto& [name, tensor] : sample().tensors)
+    EXPECT_TRUE(file.tensors.at(name).equal(tensor)) << name;
 }
 
 TEST(Safetensors, EveryCutIsRefused) {
@@ -46,9 +49,12 @@ TEST(ExitsFile, NoChangedByteGoesUnnoticed) {
 }
 
 TEST(Weights, NameWhatDoesNotFit) {
-  const Weights weights({{"fc.weight", at::arange(6, at::kFloat).view({2, 3})}, {"fc.bias", at::arange(2, at::kFloat).div(0)}}, "w.bin");
+  const Weights weights(
+      {{"fc.weight", at::arange(6, at::kFloat).view({2, 3})}, {"fc.bias", at::arange(2, at::kFloat).div(0)}},
+      "w.bin");
   EXPECT_EQ(weights["fc"].get("weight", {Weights::kAny, 3}).size(0), 2);
-  EXPECT_THAT([&] { weights["fc"].get("weight", {2, 4}); }, fails_with<ModelError>("fc.weight has the shape [2, 3]; expected [2, 4]"));
+  EXPECT_THAT([&] { weights["fc"].get("weight", {2, 4}); },
+              fails_with<ModelError>("fc.weight has the shape [2, 3]; expected [2, 4]"));
   EXPECT_THAT([&] { weights["fc"].get("bias", {2}); }, fails_with<ModelError>("NaN"));
   EXPECT_THAT([&] { weights.get("other", {1}); }, fails_with<ModelError>("other is missing"));
 }

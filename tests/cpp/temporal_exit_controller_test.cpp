@@ -29,7 +29,8 @@ Outcome step(TemporalExitController& controller, double time, const std::vector<
 
 TEST(Entropy, IsInBits) {
   EXPECT_DOUBLE_EQ(entropy_bits({2, 2}), 1);
-  EXPECT_NEAR(entropy_bits({std::log(0.1), std::log(0.9)}), -0.1 * std::log2(0.1) - 0.9 * std::log2(0.9), 1e-12);
+  EXPECT_NEAR(entropy_bits({std::log(0.1), std::log(0.9)}), -0.1 * std::log2(0.1) - 0.9 * std::log2(0.9),
+              1e-12);
   EXPECT_EQ(entropy_bits({-1e30, 1e30}), 0);
   EXPECT_EQ(entropy_bits({0, -INFINITY}), 0);
 }

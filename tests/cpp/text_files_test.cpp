@@ -20,9 +20,12 @@ TEST(Urls, LoseTheirPasswords) {
 
 TEST(NumberTable, ReadsTheSameNumbersHoweverTheyWereSaved) {
   const ScratchFolder folder;
-  for (const char* text : {"1,0.5\n2,-3\n", "\xEF\xBB\xBF" "1,0.5\r\n2,-3", "1,0.5\r2,-3\r", "1;0,5\n2;-3;;\n;;\n",
-                           "Export of 2 rows\n\nA\tB\n1\t0,5\n2\t-3\n", "# note\n 1   .5 \n+2 -3e0\n",
-                           "\"a\",\"b\"\n\"1\",\"0,5\"\n\"a\",\"b\"\n2.0, -3\n"}) {
+  for (const char* text :
+       {"1,0.5\n2,-3\n",
+        "\xEF\xBB\xBF"
+        "1,0.5\r\n2,-3",
+        "1,0.5\r2,-3\r", "1;0,5\n2;-3;;\n;;\n", "Export of 2 rows\n\nA\tB\n1\t0,5\n2\t-3\n",
+        "# note\n 1   .5 \n+2 -3e0\n", "\"a\",\"b\"\n\"1\",\"0,5\"\n\"a\",\"b\"\n2.0, -3\n"}) {
     const NumberTable table = NumberTable::read(folder.write("table.csv", text));
     ASSERT_EQ(table.rows.size(), 2) << text;
     EXPECT_THAT(table.rows[0].values, ElementsAre(1, 0.5)) << text;
@@ -32,10 +35,18 @@ TEST(NumberTable, ReadsTheSameNumbersHoweverTheyWereSaved) {
 
 TEST(NumberTable, NamesWhatItCannotRead) {
   const ScratchFolder folder;
-  const auto reading = [&](const std::string& text) { return [&folder, text] { NumberTable::read(folder.write("t.csv", text)); }; };
+  const auto reading = [&](const std::string& text) {
+    return [&folder, text] {
+      const NumberTable table = NumberTable::read(folder.write("t.csv", text));
+      table.at(table.rows.back(), 1);
+    };
+  };
   EXPECT_THAT(reading("1,2\n3,x\n"), fails_with<InputError>("line 2: 'x'"));
   EXPECT_THAT(reading("1;1,234\n"), fails_with<InputError>("'1,234'"));
-  EXPECT_THAT(reading(std::string("\xFF\xFE" "1\0", 4)), fails_with<InputError>("UTF-16"));
+  EXPECT_THAT(reading(std::string("\xFF\xFE"
+                                  "1\0",
+                                  4)),
+              fails_with<InputError>("UTF-16"));
   EXPECT_THAT(reading(""), fails_with<InputError>("empty"));
   EXPECT_THAT(reading("a,b\n"), fails_with<InputError>("no rows"));
 }

@@ -9,7 +9,9 @@ namespace {
 
 TEST(PairSampler, FillsEveryBinWithDistinctPairs) {
   const std::vector<int> lengths{3000, 300};
-  const auto motion = [](int clip, int a, int b) { return std::min(1.0F, static_cast<float>(std::abs(a - b)) / (clip == 0 ? 400 : 25)); };
+  const auto motion = [](int clip, int a, int b) {
+    return std::min(1.0F, static_cast<float>(std::abs(a - b)) / (clip == 0 ? 400 : 25));
+  };
   const std::vector<FramePair> pairs = sample_pairs(lengths, 1000, 7, motion);
   std::array<int, kMotionBins> bins{};
   std::array<int, 2> by_clip{};
@@ -19,7 +21,8 @@ TEST(PairSampler, FillsEveryBinWithDistinctPairs) {
     EXPECT_LT(std::max(pair.reference, pair.current), lengths[pair.clip]);
     ++bins[motion_bin(pair.motion)];
     ++by_clip[pair.clip];
-    distinct.insert({pair.clip, std::min(pair.reference, pair.current), std::max(pair.reference, pair.current)});
+    distinct.insert(
+        {pair.clip, std::min(pair.reference, pair.current), std::max(pair.reference, pair.current)});
   }
   EXPECT_THAT(bins, testing::Each(100));
   EXPECT_EQ(distinct.size(), 1000);
@@ -41,12 +44,14 @@ TEST(ChooseFrames, GivesDistinctFramesAcrossTheScene) {
 
 TEST(Mot, CountsFramesAndPixelsFromOne) {
   const ScratchFolder folder;
-  const GroundTruth truth = read_mot(folder.write("gt.txt", "2,7,1,11,20,30,1,-1,-1,-1\n5,8,1,1,5,5,0,7,1\n"));
+  const GroundTruth truth =
+      read_mot(folder.write("gt.txt", "2,7,1,11,20,30,1,-1,-1,-1\n5,8,1,1,5,5,0,7,1\n"));
   EXPECT_EQ(truth.first, 1);
   EXPECT_EQ(truth.last, 4);
   EXPECT_THAT(truth.at(1), testing::ElementsAre(Detection{.box = {0, 10, 20, 40}, .track_id = 7}));
   EXPECT_TRUE(truth.at(4).empty()) << "a row flagged 0 is left out";
-  EXPECT_THAT([&] { read_mot(folder.write("gt.txt", "1,1,1,1\n")); }, fails_with<InputError>("line 1: column 5"));
+  EXPECT_THAT([&] { read_mot(folder.write("gt.txt", "1,1,1,1\n")); },
+              fails_with<InputError>("line 1: column 5"));
   EXPECT_THAT([&] { read_mot(folder.write("gt.txt", "0,1,1,1,2,2\n")); }, fails_with<InputError>("from 1"));
 }
 
@@ -54,7 +59,8 @@ TEST(Cdnet, BoxesTheMovingRegionsOnly) {
   const ScratchFolder folder;
   std::string mask(size_t{40} * 20, 0);
   const auto paint = [&](int left, int top, int width, int height, int shade) {
-    for (int y = top; y < top + height; ++y) mask.replace(y * 40 + left, width, width, static_cast<char>(shade));
+    for (int y = top; y < top + height; ++y)
+      mask.replace(y * 40 + left, width, width, static_cast<char>(shade));
   };
   paint(2, 3, 6, 6, 255);
   paint(8, 9, 3, 3, 255);   // Touches the first at a corner.

@@ -1,10 +1,9 @@
 import os
 from pathlib import Path
 
+import offramp
 import pytest
 from support import CLIP, ffmpeg, frames_of
-
-import offramp
 
 
 @pytest.fixture(scope="session")
@@ -23,9 +22,14 @@ def detr():
 
 
 @pytest.fixture(scope="session")
-def detr_folder(detr):
-    cache = os.environ.get("OFFRAMP_CACHE") or Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "offramp")
-    return Path(cache, "models", detr.name)
+def cached_models():
+    caches = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
+    return Path(os.environ.get("OFFRAMP_CACHE", caches / "offramp"), "models")
+
+
+@pytest.fixture(scope="session")
+def detr_folder(detr, cached_models):
+    return cached_models / detr.name
 
 
 @pytest.fixture(scope="session")

@@ -1,9 +1,12 @@
 """Helpers that the tests share."""
 
+import contextlib
+import http.server
 import json
 import os
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -45,7 +48,9 @@ def error_of(*words, **options):
 
 
 def ffmpeg(*words):
-    return subprocess.run(["ffmpeg", "-v", "error", "-y", *map(str, words)], check=True, stdout=subprocess.PIPE).stdout
+    return subprocess.run(
+        ["ffmpeg", "-v", "error", "-y", *map(str, words)], check=True, stdout=subprocess.PIPE
+    ).stdout
 
 
 def frames_of(video, width, height):
@@ -64,3 +69,22 @@ def file_size_limit(size):
     import resource
 
     return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+
+
+@contextlib.contextmanager
+def hub(answer):
+    """A model hub on loopback. `answer(name)` gives the status, the declared length and the body."""
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            status, length, body = answer(self.path.rsplit("/", 1)[1])
+            self.send_response(status)
+            self.send_header("Content-Length", str(length))
+            self.end_headers()
+            with contextlib.suppress(ConnectionError):
+                self.wfile.write(body)
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        yield f"http://user:secret@127.0.0.1:{server.server_port}"
+        server.shutdown()

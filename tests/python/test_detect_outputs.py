@@ -6,10 +6,9 @@ import subprocess
 import time
 
 import numpy as np
+import offramp
 import pytest
 from support import CLIP, PROGRAM, error_of, frames_of, records, run
-
-import offramp
 
 
 @pytest.fixture(scope="module")
@@ -30,16 +29,21 @@ def results(outputs):
 def test_python_gives_the_command_lines_results(detr, walkers, results):
     detector = offramp.VideoDetector(detr, size=192, classes=["person", "car"])
     assert [json.loads(r.to_json(walkers)) for r in detector.run(walkers)] == results
-    assert {d["label"] for r in results for d in r["detections"]} == {"person"}
+    assert {d["label"] for r in results for d in r["detections"]} == {"person", "car"}
 
 
 def test_csv_and_mot_hold_the_same_boxes(outputs, results):
     boxes = [[r["frame"], *d["box"], d["score"]] for r in results for d in r["detections"]]
     with (outputs / "out.csv").open(newline="") as file:
-        rows = [[float(row[name]) for name in ("frame", "x1", "y1", "x2", "y2", "score")] for row in csv.DictReader(file)]
+        rows = [
+            [float(row[name]) for name in ("frame", "x1", "y1", "x2", "y2", "score")]
+            for row in csv.DictReader(file)
+        ]
     assert rows == boxes
     mot = np.loadtxt(outputs / "out.txt", delimiter=",")
-    np.testing.assert_allclose(np.c_[mot[:, 0] - 1, mot[:, 2:4] - 1, mot[:, 2:4] - 1 + mot[:, 4:6], mot[:, 6]], boxes, atol=0.02)
+    np.testing.assert_allclose(
+        np.c_[mot[:, 0] - 1, mot[:, 2:4] - 1, mot[:, 2:4] - 1 + mot[:, 4:6], mot[:, 6]], boxes, atol=0.02
+    )
 
 
 def test_the_annotated_video_shows_each_box(outputs, results, walker_frames):
@@ -64,7 +68,18 @@ def test_names_stay_text_in_csv(walkers, tmp_path):
 
 
 def test_each_source_is_a_stream_and_a_bad_one_costs_no_other(walkers, tmp_path):
-    done = run("detect", walkers, tmp_path / "gone.mp4", walkers, "--size", 32, "--frames", 1, "-o", tmp_path / "o.jsonl")
+    done = run(
+        "detect",
+        walkers,
+        tmp_path / "gone.mp4",
+        walkers,
+        "--size",
+        32,
+        "--frames",
+        1,
+        "-o",
+        tmp_path / "o.jsonl",
+    )
     assert done.returncode == 1
     assert "gone.mp4" in done.stderr
     assert [(r["frame"], r["exit"]) for r in records((tmp_path / "o.jsonl").read_text())] == [(0, "full")] * 2
@@ -80,7 +95,19 @@ def test_unfit_outputs_are_refused(walkers, tmp_path):
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_leaves_valid_output(tmp_path, stop):
-    words = [PROGRAM, "detect", CLIP, "--size", "128", "-o", tmp_path / "out.jsonl", "-o", tmp_path / "out.mp4", "-o", "-"]
+    words = [
+        PROGRAM,
+        "detect",
+        CLIP,
+        "--size",
+        "128",
+        "-o",
+        tmp_path / "out.jsonl",
+        "-o",
+        tmp_path / "out.mp4",
+        "-o",
+        "-",
+    ]
     with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
         process.stdout.readline()
         time.sleep(0.2)

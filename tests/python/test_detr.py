@@ -1,6 +1,7 @@
 """DETR against transformers and pycocotools."""
 
 import numpy as np
+import offramp
 import pytest
 import torch
 from PIL import Image
@@ -8,8 +9,6 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 from support import output_of
 from transformers import DetrConfig, DetrForObjectDetection
-
-import offramp
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +29,9 @@ def assert_same_detections(model, peer, pixels):
     assert [found.class_id for found in ours] == classes.tolist()
 
 
-@pytest.mark.parametrize(("engine", "size"), [("tuned", 480), ("tuned", 223), ("tuned", 33), ("reference", 160)])
+@pytest.mark.parametrize(
+    ("engine", "size"), [("tuned", 480), ("tuned", 223), ("tuned", 33), ("reference", 160)]
+)
 def test_matches_transformers(detr, peer, walker_frames, engine, size):
     model = detr if engine == "tuned" else offramp.EarlyExitModel.load("detr_resnet50", engine=engine)
     assert_same_detections(model, peer, model.preprocess(walker_frames[0], size))
@@ -38,8 +39,12 @@ def test_matches_transformers(detr, peer, walker_frames, engine, size):
 
 def test_loads_a_folder_that_transformers_saved(detr_folder, walker_frames, tmp_path):
     torch.manual_seed(0)
-    config = DetrConfig.from_pretrained(detr_folder, id2label={0: "fox", 1: "hen"}, encoder_layers=2, decoder_layers=1)
-    peer = DetrForObjectDetection.from_pretrained(detr_folder, config=config, ignore_mismatched_sizes=True).eval()
+    config = DetrConfig.from_pretrained(
+        detr_folder, id2label={0: "fox", 1: "hen"}, encoder_layers=2, decoder_layers=1
+    )
+    peer = DetrForObjectDetection.from_pretrained(
+        detr_folder, config=config, ignore_mismatched_sizes=True
+    ).eval()
     peer.save_pretrained(tmp_path)
     model = offramp.EarlyExitModel.load(tmp_path)
     assert model.labels == ["fox", "hen"]
@@ -72,7 +77,11 @@ def test_teem_follows_the_papers_equations(detr, walker_frames):
     current, reference = (detr.preprocess(walker_frames[index], 128) for index in (5, 0))
     for stage in detr.teem_stages:
         current, reference = detr.run_stage(stage, current), detr.run_stage(stage, reference)
-        w = {name.split(".", 1)[1]: t.float() for name, t in stored.items() if name.startswith(f"teem{stage + 1}.")}
+        w = {
+            name.split(".", 1)[1]: t.float()
+            for name, t in stored.items()
+            if name.startswith(f"teem{stage + 1}.")
+        }
         both = torch.cat([current - reference, current], 1)
         attention = functional.conv2d(both, w["attention.weight"], w["attention.bias"], padding=1).sigmoid()
         maps = functional.conv2d(attention * current, w["conv.weight"], padding=1)

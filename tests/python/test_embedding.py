@@ -4,12 +4,11 @@ import subprocess
 import sys
 
 import numpy as np
+import offramp
 import pytest
 import torch
 from PIL import Image
 from support import ROOT, ffmpeg
-
-import offramp
 
 
 def python(code):
@@ -48,7 +47,9 @@ def test_yuv_frames_match_ffmpegs_conversion(detr, walkers, walker_frames, ours,
     assert (yuv - detr.preprocess(walker_frames[0], 128)).abs().mean() < 0.03  # Under two levels of 255.
 
 
-@pytest.mark.parametrize("image", [np.zeros((9, 9, 3)), np.zeros((3, 9, 9), np.uint8), np.zeros(9, np.uint8), "a.jpg", None])
+@pytest.mark.parametrize(
+    "image", [np.zeros((9, 9, 3)), np.zeros((3, 9, 9), np.uint8), np.zeros(9, np.uint8), "a.jpg", None]
+)
 def test_other_layouts_name_the_one_expected(detr, image):
     with pytest.raises(offramp.InputError, match=r"uint8 with the shape \(H, W, 3\)"):
         offramp.VideoDetector(detr)(image)
@@ -100,8 +101,11 @@ print(counts)""")
 
 @pytest.mark.parametrize("imports", ["torch, offramp", "offramp, torch"])
 def test_either_import_order_works(imports):
-    done = python(f"import {imports}; print(offramp.EarlyExitModel.load('detr_resnet50').run_stage(0, torch.ones(1, 3, 8, 8)).shape)")
-    assert done.stdout == "torch.Size([1, 256, 2, 2])\n", done.stderr
+    done = python(
+        f"import {imports}; model = offramp.EarlyExitModel.load('resnet18');"
+        "print(model.run_stage(0, torch.ones(1, 3, 8, 8)).shape)"
+    )
+    assert done.stdout == "torch.Size([1, 64, 2, 2])\n", done.stderr
 
 
 def test_another_torch_is_named(tmp_path):
@@ -137,9 +141,13 @@ def test_the_controller_asks_only_as_far_as_needed():
 
 
 def test_a_cmake_project_links_the_installed_library(walkers, tmp_path):
-    subprocess.run(["cmake", "-S", ROOT / "examples", "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={sys.prefix}"], check=True)
+    subprocess.run(
+        ["cmake", "-S", ROOT / "examples", "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={sys.prefix}"], check=True
+    )
     subprocess.run(["cmake", "--build", tmp_path], check=True)
-    assert subprocess.check_output([tmp_path / "count_people", walkers], text=True).startswith("0 s: 3 people\n")
+    assert subprocess.check_output([tmp_path / "count_people", walkers], text=True).startswith(
+        "0 s: 3 people\n"
+    )
 
 
 def test_the_type_stubs_are_current(tmp_path):

@@ -1,15 +1,12 @@
 """Each failure gives one clear line and a non-zero exit, and leaves nothing half-written."""
 
-import contextlib
-import http.server
 import json
 import shutil
-import threading
 
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
-from support import ROOT, error_of, ffmpeg, file_size_limit, output_of, records
+from support import ROOT, error_of, ffmpeg, file_size_limit, hub, output_of, records, run
 
 
 @pytest.mark.parametrize(
@@ -82,7 +79,9 @@ def test_mismatched_weights(detr_folder, walkers, tmp_path):
         return error_of("detect", walkers, "--model", tmp_path, *options)
 
     assert "does not support" in error_with({"wte.weight": torch.zeros(2, 2)})
-    assert "conv1.weight has the shape [64, 4, 7, 7]" in error_with({**weights, stem: torch.zeros(64, 4, 7, 7)})
+    assert "conv1.weight has the shape [64, 4, 7, 7]" in error_with(
+        {**weights, stem: torch.zeros(64, 4, 7, 7)}
+    )
     assert "NaN" in error_with({**weights, stem: weights[stem] * torch.nan})
     assert "offramp train gate" in error_with({**weights, stem: weights[stem] * 1.01}, "--gate", "teem")
     (result,) = output_of("detect", walkers, "--model", tmp_path, "--frames", 1, "--size", 192)
@@ -90,28 +89,10 @@ def test_mismatched_weights(detr_folder, walkers, tmp_path):
 
     shutil.copy(ROOT / "models/detr_resnet50/exits.safetensors", tmp_path)
     assert "trained on other weights" in error_of("detect", walkers, "--model", tmp_path)
+    (tmp_path / "exits.safetensors").unlink()
     for config, cause in [({"id2label": {"0": "fox"}}, "names 1 classes"), ({"dilation": True}, "dilation")]:
         (tmp_path / "config.json").write_text(json.dumps(config))
         assert cause in error_of("detect", walkers, "--model", tmp_path)
-
-
-@contextlib.contextmanager
-def hub(answer):
-    """A model hub on loopback. `answer(name)` gives the status, the declared length and the body."""
-
-    class Handler(http.server.BaseHTTPRequestHandler):
-        def do_GET(self):
-            status, length, body = answer(self.path.rsplit("/", 1)[1])
-            self.send_response(status)
-            self.send_header("Content-Length", str(length))
-            self.end_headers()
-            with contextlib.suppress(ConnectionError):
-                self.wfile.write(body)
-
-    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        yield f"http://user:secret@127.0.0.1:{server.server_port}"
-        server.shutdown()
 
 
 def files_in(folder):
@@ -119,7 +100,8 @@ def files_in(folder):
 
 
 @pytest.mark.parametrize(
-    ("answer", "cause"), [((404, 0, b""), "404"), ((200, 99, b"{}"), "remaining"), ((200, 2, b"{}"), "SHA-256")]
+    ("answer", "cause"),
+    [((404, 0, b""), "404"), ((200, 99, b"{}"), "remaining"), ((200, 2, b"{}"), "SHA-256")],
 )
 def test_failed_download(walkers, tmp_path, answer, cause):
     with hub(lambda name: answer) as url:
@@ -161,3 +143,12 @@ def test_full_disk(walkers, tmp_path, name):
 def test_full_device(walkers, tmp_path):
     (tmp_path / "out.csv").symlink_to("/dev/full")
     assert "No space left" in error_of("detect", walkers, "-o", tmp_path / "out.csv")
+
+
+def test_one_failed_output_gives_no_other_its_final_name(walkers, tmp_path):
+    (tmp_path / "out.txt").write_text("old")
+    outputs = ("-o", tmp_path / "out.txt", "-o", tmp_path / "out.jsonl")
+    done = run("detect", walkers, "--size", 192, *outputs, preexec_fn=file_size_limit(1500))
+    assert done.returncode == 1
+    assert (tmp_path / "out.txt").read_text() == "old"
+    assert [str(path) in done.stderr for path in tmp_path.glob("*.partial")] == [True, True]

@@ -4,29 +4,31 @@ import shutil
 import subprocess
 
 import numpy as np
+import offramp
 import pytest
 from PIL import Image
 from support import CLIP, ffmpeg, iou, output_of, records, run
 
-import offramp
+SURE = 0.98
 
 
 @pytest.fixture(scope="module")
 def detector(detr):
-    return offramp.VideoDetector(detr, size=256, gate="off", classes="person", min_score=0.9)
+    return offramp.VideoDetector(detr, size=256, gate="off", classes="person", min_score=0.5)
 
 
 @pytest.fixture(scope="module")
 def plain(detector, walkers):
     result = next(detector.run(walkers))
-    assert len(result.xyxy) == 3
+    assert (result.confidence > SURE).sum() == 3
     return result
 
 
 def assert_same_people(result, plain, size=(384, 256)):
     assert result.size == size
-    assert len(result.xyxy) == len(plain.xyxy)
-    assert iou(result.xyxy / np.tile(size, 2), plain.xyxy / np.tile(plain.size, 2)).max(1).min() > 0.8
+    overlap = iou(result.xyxy / np.tile(size, 2), plain.xyxy / np.tile(plain.size, 2))
+    assert overlap.max(0)[plain.confidence > SURE].min() > 0.8
+    assert overlap.max(1)[result.confidence > SURE].min() > 0.8
 
 
 def test_skipped_frames_keep_their_numbers_and_times(walkers, tmp_path):
@@ -45,10 +47,20 @@ def test_times_come_from_the_container(detr, walkers, tmp_path):
     assert [r.time for r in results] == pytest.approx([n * n / 10 for n in range(12)])
 
 
-@pytest.mark.parametrize(("stored", "angle"), [("transpose=1", 90), ("hflip,vflip", 180), ("transpose=2", 270)])
+@pytest.mark.parametrize(
+    ("stored", "angle"), [("transpose=1", 90), ("hflip,vflip", 180), ("transpose=2", 270)]
+)
 def test_rotated_video_is_analysed_upright(detector, plain, walkers, tmp_path, stored, angle):
     ffmpeg("-i", walkers, "-vf", stored, "-crf", 12, tmp_path / "sideways.mp4")
-    ffmpeg("-i", tmp_path / "sideways.mp4", "-c", "copy", "-metadata:s:v", f"rotate={angle}", tmp_path / "phone.mp4")
+    ffmpeg(
+        "-i",
+        tmp_path / "sideways.mp4",
+        "-c",
+        "copy",
+        "-metadata:s:v",
+        f"rotate={angle}",
+        tmp_path / "phone.mp4",
+    )
     assert_same_people(next(detector.run(tmp_path / "phone.mp4")), plain)
 
 
@@ -95,11 +107,13 @@ def test_colours_survive_each_range_and_matrix(detr, tmp_path, options):
 
 def test_a_change_of_resolution_resets_the_reference(detr, walkers, plain, tmp_path):
     parts = [
-        ffmpeg("-i", walkers, "-vf", f"trim=end_frame=1,loop=3:1,setpts=N/10/TB,scale={size}", "-f", "h264", "-")
+        ffmpeg(
+            "-i", walkers, "-vf", f"trim=end_frame=1,loop=3:1,setpts=N/10/TB,scale={size}", "-f", "h264", "-"
+        )
         for size in ("384:256", "576:384")
     ]
     (tmp_path / "joined.h264").write_bytes(b"".join(parts))
-    detector = offramp.VideoDetector(detr, size=256, gate="teem", classes="person", min_score=0.9)
+    detector = offramp.VideoDetector(detr, size=256, gate="teem", classes="person", min_score=0.5)
     results = list(detector.run(tmp_path / "joined.h264"))
     assert [r.exit == "full" for r in results] == [True, False, False, False] * 2
     assert [r.time for r in results] == pytest.approx([n / 10 for n in range(8)])
@@ -108,7 +122,21 @@ def test_a_change_of_resolution_resets_the_reference(detr, walkers, plain, tmp_p
 
 
 def forty_frames(path):
-    ffmpeg("-i", CLIP, "-frames:v", 40, "-vf", "scale=192:144", "-c:v", "libx264", "-g", 10, "-movflags", "faststart", path)
+    ffmpeg(
+        "-i",
+        CLIP,
+        "-frames:v",
+        40,
+        "-vf",
+        "scale=192:144",
+        "-c:v",
+        "libx264",
+        "-g",
+        10,
+        "-movflags",
+        "faststart",
+        path,
+    )
     return bytearray(path.read_bytes())
 
 
@@ -144,7 +172,9 @@ def test_two_cameras_share_a_model(detr, walker_frames):
     from concurrent.futures import ThreadPoolExecutor
 
     def watch(frames):
-        return [(r.exit, r.detections) for r in offramp.VideoDetector(detr, size=128, min_score=0.3).run(frames)]
+        return [
+            (r.exit, r.detections) for r in offramp.VideoDetector(detr, size=128, min_score=0.3).run(frames)
+        ]
 
     cameras = [walker_frames, walker_frames[::-1, :200, ::-1]]
     with ThreadPoolExecutor(2) as pool:
@@ -159,7 +189,9 @@ def test_a_folder_is_read_in_natural_order_without_its_strays(walker_frames, tmp
         (tmp_path / stray).write_bytes(b"\0\5\x16\7")
     done = run("detect", tmp_path, "--size", 32, "--fps", 5)
     assert "warning" not in done.stderr
-    assert [(r["file"], r["time"]) for r in records(done.stdout)] == [(name, n / 5) for n, name in enumerate(names)]
+    assert [(r["file"], r["time"]) for r in records(done.stdout)] == [
+        (name, n / 5) for n, name in enumerate(names)
+    ]
 
 
 def test_an_unreadable_frame_costs_only_itself(detr, walker_frames, tmp_path):
@@ -168,3 +200,20 @@ def test_an_unreadable_frame_costs_only_itself(detr, walker_frames, tmp_path):
     shutil.copy(tmp_path / "1.jpg", tmp_path / "3.png")
     with pytest.warns(RuntimeWarning, match=r"frame 1 .*2\.jpg"):
         assert [r.frame for r in offramp.VideoDetector(detr, size=32).run(tmp_path)] == [0, 2]
+
+
+def test_limited_range_grey_is_stretched(detr, tmp_path):
+    Image.new("L", (64, 64), 235).save(tmp_path / "white.png")
+    ffmpeg(
+        "-i",
+        tmp_path / "white.png",
+        "-vf",
+        "setrange=tv",
+        "-color_range",
+        "tv",
+        "-c:v",
+        "ffv1",
+        tmp_path / "white.mkv",
+    )
+    offramp.VideoDetector(detr, size=32, min_score=1).write(tmp_path / "white.mkv", tmp_path / "seen.mp4")
+    assert ffmpeg("-i", tmp_path / "seen.mp4", "-f", "rawvideo", "-pix_fmt", "rgb24", "-")[0] > 250

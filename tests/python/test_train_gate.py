@@ -1,10 +1,9 @@
 import json
 import shutil
 
+import offramp
 import pytest
 from support import CLIP, error_of, ffmpeg, output_of, run
-
-import offramp
 
 QUICK = {"size": 96, "frames": 24, "pairs": 60, "epochs": 1}
 QUICK_OPTIONS = [f"--{name}={value}" for name, value in QUICK.items()]
@@ -21,15 +20,29 @@ def cache(detr_folder, tmp_path, monkeypatch):
 
 def sliding_person(path, background):
     """A person who slides two pixels a frame over a plain background, with MOT boxes beside the video."""
-    person = "[1]trim=end_frame=1,crop=40:96:248:214,loop=39:1,setpts=N/10/TB[person];[0][person]overlay=2*n:16"
-    ffmpeg("-f", "lavfi", "-i", f"color={background}:160x128:r=10:d=4", "-i", CLIP, "-filter_complex", person, path)
-    path.with_suffix(".boxes.txt").write_text("".join(f"{n + 1},1,{2 * n + 1},17,40,96,1\r\n" for n in range(40)))
+    person = (
+        "[1]trim=end_frame=1,crop=40:96:248:214,loop=39:1,setpts=N/10/TB[person];[0][person]overlay=2*n:16"
+    )
+    ffmpeg(
+        "-f",
+        "lavfi",
+        "-i",
+        f"color={background}:160x128:r=10:d=4",
+        "-i",
+        CLIP,
+        "-filter_complex",
+        person,
+        path,
+    )
+    path.with_suffix(".boxes.txt").write_text(
+        "".join(f"{n + 1},1,{2 * n + 1},17,40,96,1\r\n" for n in range(40))
+    )
     return path
 
 
 def test_learns_from_mot_boxes_and_reports_on_another_scene(cache, tmp_path):
     scenes = [sliding_person(tmp_path / f"{colour}.mp4", colour) for colour in ("gray", "tan", "silver")]
-    done = run("train", "gate", *scenes, "-o", tmp_path / "model", *QUICK_OPTIONS, "--pairs=200")
+    done = run("train", "gate", *scenes, "-o", tmp_path / "model", "--size=96", "--frames=40", "--pairs=200")
     assert done.returncode == 0, done.stderr
     report = json.loads((tmp_path / "model/report.json").read_text())
     assert report["held_out"] == [str(scenes[2])]
@@ -37,7 +50,10 @@ def test_learns_from_mot_boxes_and_reports_on_another_scene(cache, tmp_path):
         (f"teem{n}", split) for n in (1, 2, 3, 4) for split in ("pair", "scene")
     }
     assert max(s["accuracy"] for s in report["scores"] if s["split"] == "scene") > 0.8
-    exits = [r["exit"] for r in output_of("detect", scenes[2], "--model", tmp_path / "model", "--gate", "teem", "--size", 96)]
+    exits = [
+        r["exit"]
+        for r in output_of("detect", scenes[2], "--model", tmp_path / "model", "--gate", "teem", "--size", 96)
+    ]
     assert 3 <= exits.count("full") <= 20
     assert list(cache.iterdir()) == []
 
@@ -64,13 +80,17 @@ def test_resumes_to_the_same_exits(cache, detr, tmp_path):
     assert "training exit 2" not in stop_at("training exit 4", 0)[0]
     assert list((tmp_path / "resumed").iterdir()) == []
     offramp.train_gate(detr, scene, tmp_path / "resumed", **QUICK)
-    assert (tmp_path / "resumed/exits.safetensors").read_bytes() == (tmp_path / "whole/exits.safetensors").read_bytes()
+    assert (tmp_path / "resumed/exits.safetensors").read_bytes() == (
+        tmp_path / "whole/exits.safetensors"
+    ).read_bytes()
 
 
 @pytest.mark.usefixtures("cache")
 def test_labels_from_the_detector_make_a_folder_that_can_move(detr_folder, walkers, tmp_path):
     shutil.copytree(detr_folder, tmp_path / "mine")
-    report = offramp.train_gate(tmp_path / "mine", walkers, tmp_path / "out", **{**QUICK, "size": 192}, classes="person")
+    report = offramp.train_gate(
+        tmp_path / "mine", walkers, tmp_path / "out", **{**QUICK, "size": 192}, classes="person"
+    )
     assert report.held_out == [f"the last quarter of {walkers}"]
     shutil.rmtree(tmp_path / "mine")
     model = offramp.EarlyExitModel.load((tmp_path / "out").rename(tmp_path / "moved"))
@@ -88,4 +108,6 @@ def test_labels_from_a_cdnet_folder(data, detr, tmp_path):
 @pytest.mark.usefixtures("cache")
 def test_footage_without_change_is_refused(tmp_path):
     ffmpeg("-f", "lavfi", "-i", "color=gray:64x64:d=1", tmp_path / "wall.mp4")
-    assert "needs both kinds" in error_of("train", "gate", tmp_path / "wall.mp4", "-o", tmp_path / "out", *QUICK_OPTIONS)
+    assert "needs both kinds" in error_of(
+        "train", "gate", tmp_path / "wall.mp4", "-o", tmp_path / "out", *QUICK_OPTIONS
+    )

@@ -78,7 +78,7 @@ HWY_INLINE void multiply_tile(const Tile& tile, int64_t column, int64_t place) {
     for (int v = 0; v < kVectors; ++v) {
       const int64_t at = r * stride + place + v * kLanes;
       const Vector sum = addend != nullptr ? hn::Add(sums[r][v], hn::LoadU(d, addend + at)) : sums[r][v];
-      hn::StoreU(hn::Min(high, hn::Max(low, sum)), d, out + at);  // In this order a NaN survives.
+      hn::StoreU(hn::Min(high, hn::Max(low, sum)), d, out + at);
     }
   }
 }

@@ -55,6 +55,30 @@ void softmax_row(float* row, int64_t count) {
   for (int64_t i = 0; i < padded; i += kLanes) hn::StoreU(hn::Mul(hn::LoadU(d, row + i), scale), d, row + i);
 }
 
+template <int kVectors, class Tag>
+HWY_INLINE int64_t sum_runs(Tag d, const float* const* sources, const float* weights, int64_t count,
+                            Range range, float* out) {
+  const auto lanes = static_cast<int64_t>(hn::Lanes(d));
+  int64_t at = range.begin;
+  for (; at + kVectors * lanes <= range.end; at += kVectors * lanes) {
+    hn::Vec<Tag> sums[kVectors];
+    for (auto& sum : sums) sum = hn::Zero(d);
+    for (int64_t source = 0; source < count; ++source) {
+      for (int v = 0; v < kVectors; ++v)
+        sums[v] =
+            hn::MulAdd(hn::Set(d, weights[source]), hn::LoadU(d, sources[source] + at + v * lanes), sums[v]);
+    }
+    for (int v = 0; v < kVectors; ++v) hn::StoreU(sums[v], d, out + at + v * lanes);
+  }
+  return at;
+}
+
+void weighted_sum(const float* const* sources, const float* weights, int64_t count, int64_t length,
+                  float* out) {
+  const int64_t done = sum_runs<8>(Floats(), sources, weights, count, {0, length}, out);
+  sum_runs<1>(hn::CappedTag<float, 1>(), sources, weights, count, {done, length}, out);
+}
+
 }  // namespace offramp::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -64,6 +88,12 @@ namespace offramp::kernels {
 HWY_EXPORT(max_pool_line);
 void max_pool_line(const InputMap& in, const OutputMap& out, int64_t y) {
   HWY_DYNAMIC_DISPATCH(max_pool_line)(in, out, y);
+}
+
+HWY_EXPORT(weighted_sum);
+void weighted_sum(const float* const* sources, const float* weights, int64_t count, int64_t length,
+                  float* out) {
+  HWY_DYNAMIC_DISPATCH(weighted_sum)(sources, weights, count, length, out);
 }
 
 HWY_EXPORT(softmax_row);

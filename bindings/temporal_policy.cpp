@@ -1,5 +1,3 @@
-#include <pybind11/typing.h>
-
 #include "convert.h"
 #include "offramp/error.h"
 #include "offramp/scenery_change.h"
@@ -66,7 +64,7 @@ void bind_detection(py::module_& module) {
 
 }  // namespace
 
-void bind_policies(py::module_& module) {
+void bind_temporal_policy(py::module_& module) {
   bind_detection(module);
   py::class_<Controller>(module, "TemporalExitController",
                          "The entropy gate for one stream, on anybody's logits.")

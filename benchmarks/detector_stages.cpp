@@ -8,7 +8,9 @@ namespace offramp {
 namespace {
 
 struct Pass {
-  explicit Pass(int64_t size) : input(model().preprocess(frame(), static_cast<int>(size))) { model().detect(input, features); }
+  explicit Pass(int64_t size) : input(model().preprocess(frame(), static_cast<int>(size))) {
+    model().detect(input, features);
+  }
 
   static const EarlyExitModel& model() {
     static const EarlyExitModel detr = EarlyExitModel::load(kDefaultDetector);
@@ -30,7 +32,8 @@ void preprocess(benchmark::State& state) {
 void stage(benchmark::State& state) {
   const Pass pass(state.range(0));
   const int index = static_cast<int>(state.range(1));
-  while (state.KeepRunning()) Pass::model().run_stage(index, index == 0 ? pass.input : pass.features[index - 1]);
+  while (state.KeepRunning())
+    Pass::model().run_stage(index, index == 0 ? pass.input : pass.features[index - 1]);
 }
 
 void teem(benchmark::State& state) {

@@ -1,0 +1,221 @@
+"""Remakes the TEEM paper's three tables, at its 224 px, from videos with MOT boxes or from a CDnet folder."""
+
+import argparse
+import contextlib
+import io
+import json
+import shutil
+import time
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import offramp
+import torch
+from common import CACHE, CLASSES, machine, milliseconds
+from pycocotools.coco import COCO
+from pycocotools.cocoeval import COCOeval
+from random_faster_rcnn import random_faster_rcnn
+from safetensors.torch import save_file
+from torch.utils.flop_counter import FlopCounterMode
+from torchvision.ops import box_iou
+
+SIZE = 224
+TEEM_WIDTHS = (128, 256, 128, 256)
+Frames = list[list[offramp.Detection]]
+
+
+def accuracy_table(
+    scenes: list[offramp.Scene], held_out: list[offramp.Scene], options: argparse.Namespace
+) -> Path:
+    folder = Path(options.output, "exits")
+    if not (folder / "report.json").exists():
+        settings = {name: getattr(options, name) for name in ("frames", "pairs", "epochs", "specialise")}
+        paths, hold_out = ([scene.path for scene in group] for group in (scenes, held_out))
+        offramp.train_gate(
+            "detr_resnet50", paths, folder, hold_out=hold_out, size=SIZE, keep_cache=True, **settings
+        )
+    scores = json.loads((folder / "report.json").read_text())["scores"]
+    print("\nAccuracy / precision / recall / F1 of exits 1 to 4")
+    for split in ("pair", "scene"):
+        cells = (
+            " / ".join(f"{s[k]:.2f}" for k in ("accuracy", "precision", "recall", "f1"))
+            for s in scores
+            if s["split"] == split
+        )
+        print(f"| by {split} | {' | '.join(cells)} |")
+    return folder / "exits.safetensors"
+
+
+def cost_table(options: argparse.Namespace) -> None:
+    print("\nFrom a 224x224 input to the end, and to exits 1 to 4")
+    pixels, teems = torch.rand(1, 3, SIZE, SIZE), offramp.EarlyExitModel.load("detr_resnet50")
+    for depth in (50, 101):
+        peer = random_faster_rcnn(depth, min_size=SIZE)
+        with torch.no_grad(), FlopCounterMode(display=False) as counter:
+            peer([pixels[0]])
+        by_module = {
+            name.split("body.")[-1]: sum(ops.values()) / 2e9
+            for name, ops in counter.get_flop_counts().items()
+        }
+        save_file(peer.state_dict(), path := options.output / "random.safetensors")
+        model = offramp.EarlyExitModel.load(path)
+        operations, times = (
+            [counter.get_total_flops() / 2e9],
+            [milliseconds(partial(model.detect, pixels), 5)],
+        )
+        maps, operations_so_far, time_so_far = pixels, by_module["conv1"], 0.0
+        for stage, width in enumerate(TEEM_WIDTHS):
+            time_so_far += milliseconds(partial(model.run_stage, stage, maps), 10)
+            maps = model.run_stage(stage, maps)
+            # A TEEM's cost depends only on the shape of its features.
+            time_so_far += milliseconds(partial(teems.teem, stage, maps, maps), 10)
+            operations_so_far += by_module[f"layer{stage + 1}"] + maps.numel() * 9 * (width + 2) / 1e9
+            operations.append(operations_so_far)
+            times.append(time_so_far)
+        print(f"| ResNet-{depth}, GMAC | {' | '.join(f'{count:.1f}' for count in operations)} |")
+        print(f"| ResNet-{depth}, frames/s | {' | '.join(f'{1000 / ms:.1f}' for ms in times)} |")
+
+
+def boxes_of(detections: Sequence[offramp.Detection]) -> torch.Tensor:
+    return torch.tensor([found.box for found in detections]).reshape(-1, 4)
+
+
+def without_still_objects(frames: Frames, every_frame: Frames) -> Frames:
+    """Masks have no box for what never moves, so a box that stays in nine frames of ten is left out."""
+    samples = [boxes_of(frame) for frame in every_frame[:: max(1, len(every_frame) // 20)]]
+
+    def moves(found: offramp.Detection) -> bool:
+        return sum(bool((box_iou(boxes_of([found]), sample) > 0.7).any()) for sample in samples) < 0.9 * len(
+            samples
+        )
+
+    return [list(filter(moves, frame)) for frame in frames]
+
+
+def score(frames: Frames, truth: Frames) -> tuple[float, float]:
+    """mAP over IoU 0.35 to 0.75, without classes; and the mean IoU of the true boxes that were found."""
+
+    def coco(boxes: Frames) -> Any:
+        rows = [
+            (image, d.score, d.box[0], d.box[1], d.box[2] - d.box[0], d.box[3] - d.box[1])
+            for image, frame in enumerate(boxes)
+            for d in frame
+        ]
+        data = COCO()
+        data.dataset = {
+            "images": [{"id": image} for image in range(len(boxes))],
+            "categories": [{"id": 1}],
+            "annotations": [
+                {
+                    "id": n,
+                    "image_id": image,
+                    "category_id": 1,
+                    "score": sure,
+                    "bbox": box,
+                    "area": box[2] * box[3],
+                    "iscrowd": 0,
+                }
+                for n, (image, sure, *box) in enumerate(rows, 1)
+            ],
+        }
+        data.createIndex()
+        return data
+
+    with contextlib.redirect_stdout(io.StringIO()):
+        evaluation = COCOeval(coco(truth), coco(frames), "bbox")
+        evaluation.params.iouThrs = np.linspace(0.35, 0.75, 9)
+        evaluation.evaluate()
+        evaluation.accumulate()
+    best = torch.cat(
+        [box_iou(boxes_of(a), boxes_of(b)).amax(1) for a, b in zip(truth, frames, strict=True) if a and b]
+        or [torch.zeros(0)]
+    )
+    return float(evaluation.eval["precision"][:, :, 0, 0, -1].mean()), float(best[best >= 0.35].mean())
+
+
+def timed_run(
+    model: offramp.EarlyExitModel, video: Path, gate: str, count: int
+) -> tuple[list[offramp.FrameResult], float]:
+    start = time.perf_counter()
+    detector = offramp.VideoDetector(model, size=SIZE, gate=gate, min_score=0.3, classes=CLASSES.split(","))
+    return list(detector.run(video, frames=count)), time.perf_counter() - start
+
+
+def detection_table(model: offramp.EarlyExitModel, scenes: list[offramp.Scene], count: int) -> None:
+    rows: dict[str, list[tuple[float, ...]]] = {}
+    for scene in scenes:
+        truth = {
+            number: boxes for number, boxes in scene.read_truth().items() if count == 0 or number < count
+        }
+        (every, whole_time), (gated, gated_time) = (
+            timed_run(model, scene.frames, gate, max(truth) + 1) for gate in ("off", "teem")
+        )
+        ways = {
+            f"fixed step {step}" if step > 1 else "every frame": [
+                every[n - n % step] for n in range(len(every))
+            ]
+            for step in (1, 7, 10, 20)
+        }
+        for name, results in {**ways, "TEEM": gated}.items():
+            share = len({r.frame for r in results if r.exit == "full"}) / len(results)
+            frames = [results[number].detections for number in truth]
+            if all(found.track_id is None for boxes in truth.values() for found in boxes):
+                frames = without_still_objects(frames, [r.detections for r in every])
+            rows.setdefault(name, []).append(
+                (share, *score(frames, list(truth.values())), gated_time / whole_time)
+            )
+    print(f"\n{model.name}: frames per detector run, mAP, mean IoU")
+    for name, values in rows.items():
+        share, precision, overlap, time_share = np.nanmean(values, 0)
+        print(f"| {name} | {1 / share:.1f} | {precision:.3f} | {overlap:.2f} |")
+    print(f"TEEM's speed over detecting every frame: {1 / time_share:.2f}x")
+
+
+def with_exits(name: str, exits: Path) -> offramp.EarlyExitModel:
+    """With labels from ground truth, the exits depend only on the backbone, which the detectors share."""
+    if name == "detr_resnet50":
+        return offramp.EarlyExitModel.load(exits.parent)
+    folder = shutil.copytree(name, exits.parent.with_name(Path(name).name), dirs_exist_ok=True)
+    shutil.copy(exits, folder)
+    return offramp.EarlyExitModel.load(folder)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, nargs="+")
+    parser.add_argument("--hold-out", type=Path, nargs="+", help="by default, every fourth scene")
+    parser.add_argument("--models", nargs="+", default=["detr_resnet50", str(CACHE / "faster-rcnn")])
+    parser.add_argument("--quiet-clip", type=Path, help="to time end to end")
+    parser.add_argument("--output", type=Path, default=CACHE / "teem-tables")
+    parser.add_argument(
+        "--detect-frames", type=int, default=0, help="use only each scene's first frames for table 3"
+    )
+    for name, default in {"frames": 200, "pairs": 6000, "epochs": 5, "specialise": 2.0}.items():
+        parser.add_argument(
+            f"--{name}", type=type(default), default=default, help="as for `offramp train gate`"
+        )
+    options = parser.parse_args()
+    print(machine())
+    scenes = [scene for path in options.data for scene in offramp.find_scenes(path) if scene.has_truth]
+    held_out = (
+        [scene for path in options.hold_out for scene in offramp.find_scenes(path)]
+        if options.hold_out
+        else scenes[3::4]
+    )
+    exits = accuracy_table(scenes, held_out, options)
+    cost_table(options)
+    for name in options.models:
+        model = with_exits(name, exits)
+        detection_table(model, held_out, options.detect_frames)
+        if options.quiet_clip:
+            results, seconds = timed_run(model, options.quiet_clip, "teem", 0)
+            whole = timed_run(model, options.quiet_clip, "off", 30)[1] / 30 * len(results)
+            runs = sum(r.exit == "full" for r in results)
+            print(f"Quiet clip: {whole / seconds:.1f}x end to end, {len(results) / runs:.1f} frames per run")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,504 @@
+from __future__ import annotations
+import collections.abc
+import numpy
+import numpy.typing
+import os
+import pathlib
+import torch
+import typing
+__all__: list[str] = ['AgreementPolicy', 'Classification', 'Classifier', 'ClassifyStats', 'DetectStats', 'Detection', 'DownloadError', 'EarlyExitModel', 'Error', 'ExitPolicy', 'ExitScore', 'ExitsReport', 'FixedThreshold', 'FrameResult', 'GainLearner', 'GateReport', 'InputError', 'ModelError', 'Plan', 'RandomThreshold', 'ReplayResult', 'TemporalExitController', 'Trace', 'UCB1', 'VideoDetector', 'VideoRun', 'WriteError', 'instruction_sets', 'largest_motion', 'record_trace', 'replay', 'train_exits', 'train_gate']
+class Error(Exception):
+    pass
+class InputError(Error, ValueError):
+    pass
+class ModelError(Error):
+    pass
+class DownloadError(Error):
+    pass
+class WriteError(Error):
+    pass
+class Detection:
+    """
+    One box, as x1, y1, x2, y2 in pixels.
+    """
+    __hash__: typing.ClassVar[None] = None
+    def __eq__(self, arg0: typing.Any) -> bool:
+        ...
+    def __init__(self, box: typing.Annotated[collections.abc.Sequence[typing.SupportsFloat | typing.SupportsIndex], "FixedSize(4)"], score: typing.SupportsFloat | typing.SupportsIndex = 1.0, class_id: typing.SupportsInt | typing.SupportsIndex = 0, label: str = '', track_id: typing.SupportsInt | typing.SupportsIndex | None = None) -> None:
+        ...
+    def __repr__(self) -> str:
+        ...
+    @property
+    def box(self) -> tuple[float, float, float, float]:
+        ...
+    @property
+    def class_id(self) -> int:
+        ...
+    @property
+    def label(self) -> str:
+        ...
+    @property
+    def score(self) -> float:
+        ...
+    @property
+    def track_id(self) -> int | None:
+        ...
+class TemporalExitController:
+    """
+    The entropy gate for one stream, on anybody's logits.
+    """
+    def __init__(self, entropy_threshold: typing.SupportsFloat | typing.SupportsIndex = 0.97, max_age: typing.SupportsFloat | typing.SupportsIndex = 5.0) -> None:
+        ...
+    def decide(self, logits: typing.Any) -> str:
+        """
+        'reuse', 'detect' or 'go_on', for one exit's (unchanged, changed) logits.
+        """
+    def reset(self) -> None:
+        """
+        Makes the next frame run the detector.
+        """
+    def step(self, time: typing.SupportsFloat | typing.SupportsIndex, exits: collections.abc.Iterable[typing.Any]) -> int | None:
+        """
+        Gates one frame. `exits` yields each exit's logits, and is advanced only as far as needed.
+        Returns the exit at which to reuse the stored detections, or None to run the detector.
+        """
+    @property
+    def entropy_threshold(self) -> float:
+        ...
+    @property
+    def max_age(self) -> float:
+        ...
+class Plan:
+    """
+    A policy's decision for one input. Hand it back with the feedback, at any later time.
+    """
+    def __repr__(self) -> str:
+        ...
+    def leaves(self, confidence: typing.SupportsFloat | typing.SupportsIndex, exit: typing.SupportsInt | typing.SupportsIndex = 0) -> bool:
+        """
+        Whether an input with this confidence leaves at this exit.
+        """
+    @property
+    def audit(self) -> bool:
+        ...
+    @property
+    def bypass(self) -> bool:
+        ...
+    @property
+    def round(self) -> int:
+        ...
+    @property
+    def threshold(self) -> float:
+        """
+        Of the first exit.
+        """
+    @property
+    def thresholds(self) -> typing.Annotated[list[float], "FixedSize(4)"]:
+        ...
+class ExitPolicy:
+    """
+    Decides when inputs leave a classifier, from anybody's confidences.
+    """
+    def choose(self) -> Plan:
+        ...
+    def load(self, path: os.PathLike | str | bytes) -> None:
+        ...
+    def save(self, path: os.PathLike | str | bytes) -> None:
+        ...
+    def update(self, plan: Plan, confidences: collections.abc.Sequence[typing.SupportsFloat | typing.SupportsIndex], agrees: collections.abc.Sequence[bool] = []) -> None:
+        """
+        `confidences` has those of the exits reached, and the last layer's if the input got there.
+        In that case `agrees` says whether each exit gave the last layer's answer; only AgreementPolicy needs it.
+        """
+    @property
+    def exit_count(self) -> int:
+        ...
+    @property
+    def name(self) -> str:
+        ...
+    @property
+    def overhead(self) -> float | None:
+        ...
+    @property
+    def rounds(self) -> int:
+        ...
+class UCB1(ExitPolicy):
+    """
+    AdaEE's published learner.
+    """
+    def __init__(self, overhead: typing.SupportsFloat | typing.SupportsIndex, c: typing.SupportsFloat | typing.SupportsIndex = 1.0, *, exits: typing.SupportsInt | typing.SupportsIndex = 1) -> None:
+        ...
+class GainLearner(ExitPolicy):
+    """
+    The default learner for AdaEE's reward.
+    """
+    def __init__(self, overhead: typing.SupportsFloat | typing.SupportsIndex, *, exits: typing.SupportsInt | typing.SupportsIndex = 1) -> None:
+        ...
+    @property
+    def changes(self) -> int:
+        ...
+class FixedThreshold(ExitPolicy):
+    def __init__(self, threshold: typing.SupportsFloat | typing.SupportsIndex, overhead: typing.SupportsFloat | typing.SupportsIndex | None = None, *, exits: typing.SupportsInt | typing.SupportsIndex = 1) -> None:
+        ...
+class RandomThreshold(ExitPolicy):
+    def __init__(self, overhead: typing.SupportsFloat | typing.SupportsIndex, seed: typing.SupportsInt | typing.SupportsIndex = 0, *, exits: typing.SupportsInt | typing.SupportsIndex = 1) -> None:
+        ...
+class AgreementPolicy(ExitPolicy):
+    """
+    Exits as early as it can while giving the whole model's answer on this share of inputs.
+    """
+    def __init__(self, agreement: typing.SupportsFloat | typing.SupportsIndex = 0.99, seed: typing.SupportsInt | typing.SupportsIndex = 0, *, exits: typing.SupportsInt | typing.SupportsIndex = 1) -> None:
+        ...
+    @property
+    def audits(self) -> int:
+        ...
+    @property
+    def estimated_agreement(self) -> float:
+        ...
+class Trace:
+    """
+    What every exit and the last layer said about a set of inputs, as (inputs, exits + 1) arrays.
+    """
+    @staticmethod
+    def read(path: os.PathLike | str | bytes) -> Trace:
+        ...
+    def __init__(self, confidence: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], correct: typing.Annotated[numpy.typing.ArrayLike, numpy.bool] | None = None, agrees: typing.Annotated[numpy.typing.ArrayLike, numpy.bool] | None = None) -> None:
+        ...
+    def __len__(self) -> int:
+        ...
+    def write(self, path: os.PathLike | str | bytes) -> None:
+        ...
+    @property
+    def agrees(self) -> numpy.typing.NDArray[numpy.bool] | None:
+        ...
+    @property
+    def confidence(self) -> numpy.typing.NDArray[numpy.float64]:
+        ...
+    @property
+    def correct(self) -> numpy.typing.NDArray[numpy.bool] | None:
+        ...
+class ReplayResult:
+    @property
+    def accuracy(self) -> float | None:
+        ...
+    @property
+    def agreement(self) -> float | None:
+        ...
+    @property
+    def agrees_by_round(self) -> numpy.typing.NDArray[numpy.bool]:
+        ...
+    @property
+    def best_reward(self) -> float:
+        ...
+    @property
+    def best_thresholds(self) -> list[float]:
+        ...
+    @property
+    def correct_by_round(self) -> numpy.typing.NDArray[numpy.bool]:
+        ...
+    @property
+    def exit_by_round(self) -> numpy.typing.NDArray[numpy.int32]:
+        ...
+    @property
+    def exit_rate(self) -> float:
+        ...
+    @property
+    def mean_reward(self) -> float:
+        ...
+    @property
+    def regret(self) -> float:
+        ...
+    @property
+    def regret_by_round(self) -> numpy.typing.NDArray[numpy.float64]:
+        ...
+    @property
+    def threshold_by_round(self) -> numpy.typing.NDArray[numpy.float64]:
+        ...
+class EarlyExitModel:
+    """
+    A list of stages with exits between them. Threads and streams may share it.
+    """
+    @staticmethod
+    def catalogue() -> list[str]:
+        ...
+    @staticmethod
+    def load(name: os.PathLike | str | bytes, *, precision: str = 'auto', device: str = 'cpu', engine: str = 'tuned', threads: typing.SupportsInt | typing.SupportsIndex = 0, progress: typing.Any = None, preprocessing: str = '', class_names: os.PathLike | str | bytes | None = None) -> EarlyExitModel:
+        """
+        Loads a catalogue name, a model folder or a weight file.
+        """
+    def __repr__(self) -> str:
+        ...
+    def classify(self, input: torch.Tensor, features: collections.abc.Sequence[torch.Tensor] = []) -> torch.Tensor:
+        """
+        Finishes a pass from the outputs of the stages run so far. Returns the last layer's logits.
+        """
+    def detect(self, input: torch.Tensor, features: collections.abc.Sequence[torch.Tensor] = []) -> list[Detection]:
+        """
+        Finishes a pass from the outputs of the stages run so far. Returns every candidate, in the input's pixels.
+        """
+    def exit_logits(self, image: typing.Any, *, format: str = 'rgb') -> torch.Tensor:
+        """
+        [exits + 1, classes] logits: each exit's, then the last layer's.
+        """
+    def fingerprint(self, stage: typing.SupportsInt | typing.SupportsIndex) -> str:
+        ...
+    def preprocess(self, image: typing.Any, size: typing.SupportsInt | typing.SupportsIndex = 0, *, format: str = 'rgb') -> torch.Tensor:
+        """
+        The [1, 3, H, W] input for a picture.
+        """
+    def run_stage(self, stage: typing.SupportsInt | typing.SupportsIndex, input: torch.Tensor) -> torch.Tensor:
+        """
+        Stage 0 takes the input, and each later stage the output of the one before.
+        """
+    def teem(self, stage: typing.SupportsInt | typing.SupportsIndex, current: torch.Tensor, reference: torch.Tensor) -> torch.Tensor:
+        """
+        [N, 2] logits, unchanged and changed, from one stage's outputs for two frames.
+        """
+    @property
+    def exit_names(self) -> list[str]:
+        ...
+    @property
+    def is_detector(self) -> bool:
+        ...
+    @property
+    def labels(self) -> list[str]:
+        ...
+    @property
+    def name(self) -> str:
+        ...
+    @property
+    def stage_count(self) -> int:
+        ...
+    @property
+    def teem_stages(self) -> list[int]:
+        ...
+class FrameResult:
+    """
+    One frame's detections, best first, as parallel arrays and as a list.
+    """
+    def __repr__(self) -> str:
+        ...
+    def to_json(self, source: os.PathLike | str | bytes = '') -> str:
+        ...
+    @property
+    def class_id(self) -> numpy.typing.NDArray[numpy.int32]:
+        ...
+    @property
+    def confidence(self) -> numpy.typing.NDArray[numpy.float32]:
+        ...
+    @property
+    def detections(self) -> list[Detection]:
+        ...
+    @property
+    def exit(self) -> str:
+        ...
+    @property
+    def file(self) -> str:
+        ...
+    @property
+    def frame(self) -> int:
+        ...
+    @property
+    def size(self) -> tuple[int, int]:
+        ...
+    @property
+    def time(self) -> float:
+        ...
+    @property
+    def xyxy(self) -> numpy.typing.NDArray[numpy.float32]:
+        ...
+class DetectStats:
+    def __repr__(self) -> str:
+        ...
+    @property
+    def detector_runs(self) -> int:
+        ...
+    @property
+    def exits(self) -> dict[str, int]:
+        ...
+    @property
+    def frames(self) -> int:
+        ...
+    @property
+    def seconds(self) -> float:
+        ...
+    @property
+    def ungated_seconds(self) -> float:
+        ...
+class ExitScore:
+    @property
+    def accuracy(self) -> float:
+        ...
+    @property
+    def exit(self) -> str:
+        ...
+    @property
+    def f1(self) -> float:
+        ...
+    @property
+    def pairs(self) -> int:
+        ...
+    @property
+    def precision(self) -> float:
+        ...
+    @property
+    def recall(self) -> float:
+        ...
+    @property
+    def split(self) -> str:
+        ...
+class GateReport:
+    @property
+    def held_out(self) -> list[str]:
+        ...
+    @property
+    def scores(self) -> list[ExitScore]:
+        ...
+    @property
+    def trained_on(self) -> list[str]:
+        ...
+class VideoRun:
+    """
+    An iterator over one source's results.
+    """
+    def __iter__(self) -> VideoRun:
+        ...
+    def __next__(self) -> FrameResult:
+        ...
+    @property
+    def stats(self) -> DetectStats:
+        ...
+class VideoDetector:
+    """
+    Detects objects in video, reusing the last detections while nothing changes.
+    """
+    def __call__(self, frame: typing.Any, time: typing.SupportsFloat | typing.SupportsIndex | None = None, *, format: str = 'rgb') -> FrameResult:
+        """
+        The next frame of this detector's own stream.
+        """
+    def __init__(self, model: typing.Any = 'detr_resnet50', *, size: typing.SupportsInt | typing.SupportsIndex = 480, gate: str = 'auto', min_score: typing.SupportsFloat | typing.SupportsIndex = 0.699999988079071, classes: str | collections.abc.Sequence[str] | None = None, max_age: typing.SupportsFloat | typing.SupportsIndex = 5.0, entropy_threshold: typing.SupportsFloat | typing.SupportsIndex = 0.97, threads: typing.SupportsInt | typing.SupportsIndex = 0) -> None:
+        ...
+    def reset(self) -> None:
+        ...
+    def run(self, source: typing.Any, *, fps: typing.SupportsFloat | typing.SupportsIndex = 25.0, frames: typing.SupportsInt | typing.SupportsIndex = 0, format: str = 'rgb') -> VideoRun:
+        """
+        A new stream over a video file, a folder of frames, or any iterable of frames.
+        """
+    def write(self, sources: os.PathLike | str | bytes | collections.abc.Sequence[os.PathLike | str | bytes], outputs: os.PathLike | str | bytes | collections.abc.Sequence[os.PathLike | str | bytes], *, fps: typing.SupportsFloat | typing.SupportsIndex = 25.0, frames: typing.SupportsInt | typing.SupportsIndex = 0, progress: typing.Any = None) -> DetectStats:
+        """
+        Runs files or folders into .jsonl, .csv, .txt (MOT) or .mp4 files.
+        """
+    @property
+    def model(self) -> EarlyExitModel:
+        ...
+    @property
+    def stats(self) -> DetectStats:
+        ...
+class ExitsReport:
+    """
+    Measured on the held-out pictures, with the default policy.
+    """
+    @property
+    def accuracy(self) -> float | None:
+        ...
+    @property
+    def agreement(self) -> float:
+        ...
+    @property
+    def exit_rates(self) -> dict[str, float]:
+        ...
+    @property
+    def held_out(self) -> list[pathlib.Path]:
+        ...
+    @property
+    def seconds(self) -> float:
+        ...
+    @property
+    def trained_on(self) -> int:
+        ...
+    @property
+    def whole_accuracy(self) -> float | None:
+        ...
+    @property
+    def whole_seconds(self) -> float:
+        ...
+class Classification:
+    def __repr__(self) -> str:
+        ...
+    @property
+    def class_id(self) -> int:
+        ...
+    @property
+    def confidence(self) -> float:
+        ...
+    @property
+    def error(self) -> str:
+        """
+        Why a file of a batch could not be read; otherwise empty.
+        """
+    @property
+    def exit(self) -> str:
+        ...
+    @property
+    def label(self) -> str:
+        ...
+class ClassifyStats:
+    def __repr__(self) -> str:
+        ...
+    @property
+    def exits(self) -> dict[str, int]:
+        ...
+    @property
+    def pictures(self) -> int:
+        ...
+class Classifier:
+    """
+    Classifies pictures, each leaving the model as early as the policy lets it.
+    """
+    def __call__(self, image: typing.Any, *, format: str = 'rgb') -> Classification:
+        """
+        One array, tensor, PIL image or path.
+        """
+    def __init__(self, model: typing.Any = 'mobilenet_v2', policy: ExitPolicy | None = None, *, exit: str = 'auto', threads: typing.SupportsInt | typing.SupportsIndex = 0) -> None:
+        ...
+    def batch(self, images: collections.abc.Iterable, *, format: str = 'rgb') -> list[Classification]:
+        """
+        Several of them, one to a core. Each leaves on its own.
+        """
+    def run(self, paths: os.PathLike | str | bytes | collections.abc.Sequence[os.PathLike | str | bytes], *, progress: typing.Any = None) -> dict[pathlib.Path, Classification]:
+        """
+        Files, and the pictures in and below folders.
+        """
+    @property
+    def model(self) -> EarlyExitModel:
+        ...
+    @property
+    def policy(self) -> ExitPolicy | None:
+        ...
+    @property
+    def stats(self) -> ClassifyStats:
+        ...
+def instruction_sets() -> list[str]:
+    """
+    The instruction sets that the kernels can use, the one in use first.
+    """
+def largest_motion(before: collections.abc.Sequence[Detection], after: collections.abc.Sequence[Detection]) -> float:
+    """
+    The largest 1 - IoU of any object between two frames; over 0.4 is a scenery change.
+    """
+def record_trace(model: typing.Any, images: collections.abc.Iterable, class_ids: collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex] = [], *, format: str = 'rgb', threads: typing.SupportsInt | typing.SupportsIndex = 0) -> Trace:
+    """
+    Runs every exit and the last layer on each picture or path, for `replay`.
+    """
+def replay(policy: ExitPolicy, trace: Trace, rounds: typing.SupportsInt | typing.SupportsIndex = 100000, *, seed: typing.SupportsInt | typing.SupportsIndex = 0, in_order: bool = False) -> ReplayResult:
+    """
+    Plays a policy on a trace. The policy goes on from where it is, so a second call is a change of context.
+    """
+def train_exits(model: typing.Any, pictures: os.PathLike | str | bytes, folder: os.PathLike | str | bytes, *, exits: str | collections.abc.Sequence[str] | None = None, ignore_labels: bool = False, joint: bool = False, epochs: typing.SupportsInt | typing.SupportsIndex = 3, agreement: typing.SupportsFloat | typing.SupportsIndex = 0.99, seed: typing.SupportsInt | typing.SupportsIndex = 0, threads: typing.SupportsInt | typing.SupportsIndex = 0, progress: typing.Any = None) -> ExitsReport:
+    """
+    Fits a classifier's exits to a folder of pictures, and writes a model folder.
+    """
+def train_gate(model: typing.Any, videos: os.PathLike | str | bytes | collections.abc.Sequence[os.PathLike | str | bytes], folder: os.PathLike | str | bytes, *, labels: str = 'auto', classes: str | collections.abc.Sequence[str] | None = None, hold_out: os.PathLike | str | bytes | collections.abc.Sequence[os.PathLike | str | bytes] = [], size: typing.SupportsInt | typing.SupportsIndex = 320, frames: typing.SupportsInt | typing.SupportsIndex = 200, pairs: typing.SupportsInt | typing.SupportsIndex = 4000, epochs: typing.SupportsInt | typing.SupportsIndex = 2, seed: typing.SupportsInt | typing.SupportsIndex = 0, keep_cache: bool = False, threads: typing.SupportsInt | typing.SupportsIndex = 0, progress: typing.Any = None) -> GateReport:
+    """
+    Trains a detector's temporal exits and writes a model folder.
+    """

@@ -1,0 +1,73 @@
+#include "nets/classifier_exit.h"
+
+#include <ATen/ops/adaptive_avg_pool2d.h>
+#include <ATen/ops/cat.h>
+
+#include "ops/tensors.h"
+
+namespace offramp {
+
+at::Tensor CentreCrop::operator()(const FrameView& picture, int input_size) const {
+  picture.check();
+  at::Tensor input = borrow_maps(1, 3, input_size, input_size);
+  preprocess(
+      picture,
+      {scale_short_side(picture.size, resized_side(input_size)), {input_size, input_size}, interpolation},
+      normalisation, input.mutable_data_ptr<float>());
+  return input;
+}
+
+int ExitSite::last_stage() const {
+  return std::max_element(taps.begin(), taps.end(), [](Tap a, Tap b) { return a.stage < b.stage; })->stage;
+}
+
+std::vector<ExitInfo> exit_infos(std::span<const ClassifierExit> exits) {
+  std::vector<ExitInfo> infos;
+  for (size_t exit = 0; exit + 1 < exits.size(); ++exit)
+    infos.push_back({exits[exit].cost, exits[exit + 1].cost, exits[exit].evidence});
+  return infos;
+}
+
+Linear read_exit_layer(const Weights& weights, int64_t features, Engine engine) {
+  at::Tensor weight = weights.get("linear.weight", {Weights::kAny, features});
+  at::Tensor bias = weights.get("linear.bias", {weight.size(0)});
+  if (weights.has("norm")) {  // Averaging is linear, so the norm can as well follow the pool.
+    const BatchNorm norm = read_norm(weights["norm"], features, BatchNorm{}.epsilon);
+    const at::Tensor scale = norm.weight.div(norm.variance.add(norm.epsilon).sqrt());
+    bias = bias.add(weight.mv(norm.bias.sub(norm.mean.mul(scale))));
+    weight = weight.mul(scale);
+  }
+  return {weight, bias, engine};
+}
+
+int64_t feature_count(const ExitSite& site, const Backbone& backbone) {
+  int64_t count = 0;
+  for (const Tap tap : site.taps) count += backbone.stages().at(tap.stage).channels * tap.grid * tap.grid;
+  return count;
+}
+
+const at::Tensor& ClassifierPass::maps(int size, int stage) {
+  std::vector<at::Tensor>& features = features_[size];
+  for (int next = static_cast<int>(features.size()); next <= stage; ++next) {
+    features.push_back(backbone_.run_stage(next, next == 0 ? input_at_(size) : features.back()));
+  }
+  return features[stage];
+}
+
+at::Tensor ClassifierPass::pooled(const ExitSite& site) {
+  std::vector<at::Tensor> parts;
+  parts.reserve(site.taps.size());
+  for (const Tap tap : site.taps) {
+    parts.push_back(at::adaptive_avg_pool2d(maps(site.size, tap.stage), {tap.grid, tap.grid})
+                        .permute({0, 2, 3, 1})
+                        .flatten(1));
+  }
+  return parts.size() == 1 ? parts[0] : at::cat(parts, 1);
+}
+
+at::Tensor ClassifierPass::logits(const ClassifierExit& exit) {
+  const at::Tensor raw = (*exit.linear)(pooled(exit.site));
+  return exit.temperature == 1 ? raw : raw.div(exit.temperature);
+}
+
+}  // namespace offramp

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <map>
+
+#include "base/json.h"
+#include "nets/network.h"
+#include "nets/read_layers.h"
+#include "offramp/exit_policy.h"
+#include "ops/preprocess.h"
+
+namespace offramp {
+
+/// How a classifier turns a picture into its square input.
+struct CentreCrop {
+  int size = 224;
+  double share = 0.875;  ///< Of the resized short side.
+  Interpolation interpolation = Interpolation::bicubic;
+  Normalisation normalisation{};
+
+  int resized_side(int input_size) const { return static_cast<int>(input_size / share); }
+  /// A JPEG's own reduction is a coarser filter than ours, so it stops well above the size that we resize to.
+  int decoding_size() const { return resized_side(size) * 5 / 4; }
+  /// [1, 3, input_size, input_size]
+  at::Tensor operator()(const FrameView& picture, int input_size) const;
+};
+
+/// One stage's output, averaged over each cell of a square grid.
+struct Tap {
+  int stage;
+  int grid = 1;
+};
+
+/// Where an exit looks. A branch reads early stages of the pass at the model's own size. A glance reads a
+/// pass of its own over a smaller picture.
+struct ExitSite {
+  std::string name;
+  int size;
+  std::vector<Tap> taps;
+
+  int last_stage() const;
+};
+
+/// An early exit, or the last layer.
+struct ClassifierExit {
+  ExitSite site;
+  std::shared_ptr<const Linear> linear;
+  double temperature = 1;
+  double cost = 1;  ///< Of getting here from the exit before, as a share of the whole model's time.
+  Evidence evidence{};
+};
+
+/// What a policy needs to know of these exits, the last of which is the last layer.
+std::vector<ExitInfo> exit_infos(std::span<const ClassifierExit> exits);
+
+/// A linear layer, with the batch norm before it folded in if there is one.
+Linear read_exit_layer(const Weights& weights, int64_t features, Engine engine);
+
+int64_t feature_count(const ExitSite& site, const Backbone& backbone);
+
+/// One input's way through a classifier. It runs only the stages that the exits asked for so far need.
+class ClassifierPass {
+ public:
+  /// `input_at(size)` gives the [N, 3, size, size] input.
+  ClassifierPass(const Backbone& backbone, std::function<at::Tensor(int size)> input_at)
+      : backbone_(backbone), input_at_(std::move(input_at)) {}
+  /// A pass whose stages have all run.
+  ClassifierPass(const Backbone& backbone, int size, std::vector<at::Tensor> features)
+      : backbone_(backbone), features_{{size, std::move(features)}} {}
+
+  /// [N, C, H, W]
+  const at::Tensor& maps(int size, int stage);
+  /// [N, features]
+  at::Tensor pooled(const ExitSite& site);
+  /// [N, classes]
+  at::Tensor logits(const ClassifierExit& exit);
+
+ private:
+  const Backbone& backbone_;
+  std::function<at::Tensor(int)> input_at_;
+  std::map<int, std::vector<at::Tensor>> features_;  // By input size.
+};
+
+}  // namespace offramp

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "nets/model_config.h"
+#include "nets/network.h"
+#include "store/weights.h"
+
+namespace offramp {
+
+/// MobileNetV2 (Sandler et al., 2018), with timm's or torchvision's tensor names.
+/// Stage `i` ends with torchvision's `features[i + 1]`: the stem belongs to the first block.
+bool is_mobilenet_v2(const Weights& weights);
+Network make_mobilenet_v2(const Weights& weights, const ModelConfig& config, Engine engine);
+
+}  // namespace offramp

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "nets/model_parts.h"
+
+// Exits to and from the entries of an `ExitsFile`.
+namespace offramp {
+
+/// A detector's own TEEMs, which must all fit; or else those of the shipped ones that do.
+void attach_temporal_exits(EarlyExitModel::Parts& parts, Engine engine);
+
+/// A classifier's trained exits and head. Without any, it gets a glance that shares its `last_layer`.
+void attach_classifier_exits(EarlyExitModel::Parts& parts, const Weights& last_layer, Engine engine);
+
+Json describe_teem(int stage, const Backbone& backbone);
+Json describe_exit(const ClassifierExit& exit, const Backbone& backbone);
+
+}  // namespace offramp

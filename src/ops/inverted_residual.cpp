@@ -1,0 +1,129 @@
+#include "ops/inverted_residual.h"
+
+#include <ATen/ops/cat.h>
+
+#include "ops/kernels/depthwise.h"
+#include "ops/parallel.h"
+#include "ops/tensors.h"
+
+namespace offramp {
+namespace {
+
+PackedMatrix pack(const ConvSpec& spec) {
+  const FoldedConv folded(spec);
+  return {folded.weight.const_data_ptr<float>(), folded.bias.const_data_ptr<float>(), spec.weight.size(0),
+          spec.weight.size(1)};
+}
+
+/// At least `count` zeros, for this thread.
+const float* zeros(int64_t count) {
+  thread_local std::vector<float> values;
+  if (std::ssize(values) < count) values.resize(count);
+  return values.data();
+}
+
+}  // namespace
+
+InvertedResidual::InvertedResidual(const std::optional<ConvSpec>& expand, const ConvSpec& depthwise,
+                                   const ConvSpec& project, Engine engine)
+    : wide_(depthwise.weight.size(0)),
+      outputs_(project.weight.size(0)),
+      stride_(depthwise.stride),
+      residual_(stride_ == 1 && outputs_ == (expand ? expand->weight.size(1) : wide_)),
+      clamp_(clamp_of(depthwise.activation)) {
+  if (engine == Engine::reference) {
+    if (expand) reference_.emplace_back(*expand, engine);
+    reference_.emplace_back(depthwise, engine);
+    reference_.emplace_back(project, engine);
+    return;
+  }
+  if (expand) expand_ = pack(*expand);
+  project_ = pack(project);
+  const FoldedConv folded(depthwise);
+  const at::Tensor by_tap = at::cat({folded.weight.flatten(1).t().flatten(), folded.bias});
+  depthwise_.assign(by_tap.const_data_ptr<float>(), by_tap.const_data_ptr<float>() + by_tap.numel());
+}
+
+at::Tensor InvertedResidual::operator()(const at::Tensor& maps) const {
+  if (!reference_.empty()) {
+    at::Tensor wide = maps;
+    for (size_t index = 0; index + 1 < reference_.size(); ++index) wide = reference_[index](wide);
+    return reference_.back()(wide, residual_ ? maps : at::Tensor());
+  }
+  // A shorter line is too few rows for the matrix kernel, and its whole map fits in cache anyway.
+  constexpr int64_t kShortestFusedLine = 20;
+  const at::Tensor input = channels_last(maps);
+  at::Tensor output = borrow_maps(input.size(0), outputs_, ceil_div(input.size(2), stride_),
+                                  ceil_div(input.size(3), stride_));
+  for (int64_t image = 0; image < input.size(0); ++image) {
+    const kernels::InputMap in = input_map(input, image);
+    const kernels::OutputMap out = output_map(output, image);
+    if (in.width < kShortestFusedLine) {
+      run_in_turn(in, out);
+    } else {
+      parallel_ranges(out.height, ceil_div(out.height, available_threads()),
+                      [&](int64_t begin, int64_t end) { run_fused(in, out, {begin, end}); });
+    }
+  }
+  return output;
+}
+
+kernels::Gemm InvertedResidual::expansion(const kernels::InputMap& in, int64_t y, float* out) const {
+  return expand_->product({in.at(y, 0), in.channels, in.channels}, out, clamp_);
+}
+
+kernels::Gemm InvertedResidual::projection(const float* filtered, const kernels::InputMap& in,
+                                           const kernels::OutputMap& out, int64_t y) const {
+  return project_->product({filtered, wide_, wide_}, out.at(y, 0), {}, residual_ ? in.at(y, 0) : nullptr);
+}
+
+template <class LineAt>
+void InvertedResidual::filter_line(const kernels::InputMap& in, const LineAt& line_at, int64_t y,
+                                   float* out) const {
+  const auto padded = [&](int64_t line) {
+    return in.contains(line, 0) ? line_at(line) : zeros(in.width * wide_);
+  };
+  kernels::depthwise_line({{padded(y * stride_ - 1), padded(y * stride_), padded(y * stride_ + 1)},
+                           in.width,
+                           wide_,
+                           stride_,
+                           depthwise_.data(),
+                           clamp_,
+                           out});
+}
+
+// Three expanded lines at a time, in a ring.
+void InvertedResidual::run_fused(const kernels::InputMap& in, const kernels::OutputMap& out,
+                                 kernels::Range lines) const {
+  const int64_t line_size = round_up(in.width * wide_, kernels::kPanel);
+  const Buffer scratch = borrow_floats(4 * line_size);
+  float* const filtered = scratch.get() + 3 * line_size;
+  int64_t newest = -1;
+  const auto line_at = [&](int64_t y) -> const float* {
+    if (!expand_) return in.at(y, 0);
+    float* const slot = scratch.get() + y % 3 * line_size;
+    if (y > newest) kernels::gemm_block(expansion(in, y, slot), {0, in.width}, {0, wide_});
+    newest = std::max(newest, y);
+    return slot;
+  };
+  for (int64_t y = lines.begin; y < lines.end; ++y) {
+    filter_line(in, line_at, y, filtered);
+    kernels::gemm_block(projection(filtered, in, out, y), {0, out.width}, {0, outputs_});
+  }
+}
+
+void InvertedResidual::run_in_turn(const kernels::InputMap& in, const kernels::OutputMap& out) const {
+  const int64_t expanded_size = round_up(in.height * in.width * wide_, kernels::kPanel);
+  const Buffer scratch = borrow_floats(expanded_size + out.height * out.width * wide_);
+  float* const filtered = scratch.get() + expanded_size;
+  if (expand_) expand_->multiply(expansion(in, 0, scratch.get()), in.height * in.width);
+  const kernels::InputMap wide{expand_ ? scratch.get() : in.data, in.height, in.width, wide_};
+  parallel_ranges(out.height, ceil_div(out.height, available_threads()), [&](int64_t begin, int64_t end) {
+    for (int64_t y = begin; y < end; ++y) {
+      filter_line(in, [&](int64_t line) { return wide.at(line, 0); }, y, filtered + y * out.width * wide_);
+    }
+  });
+  project_->multiply(projection(filtered, in, out, 0), out.height * out.width);
+}
+
+}  // namespace offramp
