@@ -8,7 +8,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import offramp
 from blurred_traces import BLURS, blurred_traces
-from common import CACHE
+from common import CACHE, key_of
 from matplotlib.figure import Figure
 
 Traces = dict[float, offramp.Trace]
@@ -24,7 +24,7 @@ POLICIES: dict[str, Callable[[float, int], offramp.ExitPolicy]] = {
 
 def papers_model(pictures: Path, joint_epochs: int) -> Path:
     """MobileNetV2 with the paper's side branch, trained once."""
-    folder = CACHE / f"paper-{pictures.resolve().name}-{joint_epochs}"
+    folder = CACHE / f"paper-{key_of(pictures.resolve(), joint_epochs)}"
     if not (folder / "report.json").exists():
         offramp.train_exits(
             "mobilenet_v2",

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 SEEDS = range(10)
 WINDOW = 2000
+BATCH = 32  # As `offramp classify` plans them.
 
 
 def agrees_of(trace: offramp.Trace) -> NDArray[np.bool_]:
@@ -46,7 +47,10 @@ def main() -> None:
     ) -> list[offramp.ReplayResult]:
         policy = offramp.AgreementPolicy(seed=seed)
         offramp.Classifier(model, policy)  # Tells it the exits' costs and evidence.
-        return [offramp.replay(policy, trace, rounds, seed=seed, in_order=in_order) for trace in stream]
+        return [
+            offramp.replay(policy, trace, rounds, seed=seed, in_order=in_order, batch=BATCH)
+            for trace in stream
+        ]
 
     def by_class(trace: offramp.Trace, seed: int) -> offramp.Trace:
         rows = np.random.default_rng(seed).integers(len(trace), size=20_000)

@@ -1,5 +1,6 @@
 """What the benchmark scripts share."""
 
+import hashlib
 import json
 import os
 import platform
@@ -47,6 +48,11 @@ def milliseconds(step: Callable[[], object], count: int) -> float:
     for _ in range(count):
         step()
     return (time.perf_counter() - start) / count * 1000
+
+
+def key_of(*settings: object) -> str:
+    """Names a cached result after all that it depends on."""
+    return hashlib.sha256(repr(settings).encode()).hexdigest()[:12]
 
 
 def machine() -> str:

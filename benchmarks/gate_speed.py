@@ -29,7 +29,7 @@ def main() -> None:
     for video in options.videos:
         detect = partial(offramp_command, "detect", video, "--size", options.size, "--classes", CLASSES)
         reference = folder / f"{video.stem}.reference.jsonl"
-        if not reference.exists():
+        if not reference.exists() or json.loads(reference.read_text().split("\n")[0])["source"] != str(video):
             detect("--gate=off", "--precision=f32", "--min-score=0.3", "-o", reference)
         first, sample = (detect("--gate=off", "--frames", count).seconds for count in (1, 1 + SAMPLE))
         gated = detect("--gate", options.gate)

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import offramp
 import torch
-from common import CACHE, CLASSES, machine, milliseconds
+from common import CACHE, CLASSES, key_of, machine, milliseconds
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 from random_faster_rcnn import random_faster_rcnn
@@ -30,12 +30,18 @@ Frames = list[list[offramp.Detection]]
 def accuracy_table(
     scenes: list[offramp.Scene], held_out: list[offramp.Scene], options: argparse.Namespace
 ) -> Path:
-    folder = Path(options.output, "exits")
+    settings = {name: getattr(options, name) for name in ("frames", "pairs", "epochs", "specialise")}
+    paths, hold_out = ([scene.path.resolve() for scene in group] for group in (scenes, held_out))
+    folder = Path(options.output, key_of(paths, hold_out, settings), "exits")
     if not (folder / "report.json").exists():
-        settings = {name: getattr(options, name) for name in ("frames", "pairs", "epochs", "specialise")}
-        paths, hold_out = ([scene.path for scene in group] for group in (scenes, held_out))
         offramp.train_gate(
-            "detr_resnet50", paths, folder, hold_out=hold_out, size=SIZE, keep_cache=True, **settings
+            "detr_resnet50",
+            paths,
+            folder,
+            hold_out=hold_out,
+            size=SIZE,
+            keep_cache=options.keep_cache,
+            **settings,
         )
     scores = json.loads((folder / "report.json").read_text())["scores"]
     print("\nAccuracy / precision / recall / F1 of exits 1 to 4")
@@ -144,12 +150,10 @@ def timed_run(
     return list(detector.run(video, frames=count)), time.perf_counter() - start
 
 
-def detection_table(model: offramp.EarlyExitModel, scenes: list[offramp.Scene], count: int) -> None:
+def detection_table(model: offramp.EarlyExitModel, scenes: list[offramp.Scene]) -> None:
     rows: dict[str, list[tuple[float, ...]]] = {}
     for scene in scenes:
-        truth = {
-            number: boxes for number, boxes in scene.read_truth().items() if count == 0 or number < count
-        }
+        truth = scene.read_truth()
         (every, whole_time), (gated, gated_time) = (
             timed_run(model, scene.frames, gate, max(truth) + 1) for gate in ("off", "teem")
         )
@@ -190,9 +194,7 @@ def main() -> None:
     parser.add_argument("--models", nargs="+", default=["detr_resnet50", str(CACHE / "faster-rcnn")])
     parser.add_argument("--quiet-clip", type=Path, help="to time end to end")
     parser.add_argument("--output", type=Path, default=CACHE / "teem-tables")
-    parser.add_argument(
-        "--detect-frames", type=int, default=0, help="use only each scene's first frames for table 3"
-    )
+    parser.add_argument("--keep-cache", action="store_true")
     for name, default in {"frames": 200, "pairs": 6000, "epochs": 5, "specialise": 2.0}.items():
         parser.add_argument(
             f"--{name}", type=type(default), default=default, help="as for `offramp train gate`"
@@ -205,11 +207,20 @@ def main() -> None:
         if options.hold_out
         else scenes[3::4]
     )
+    if not held_out:
+        parser.error("with fewer than four scenes that have ground truth, name one with --hold-out")
+    for folder in (Path(name) for name in options.models if name != "detr_resnet50"):
+        if not (folder / "config.json").exists():
+            parser.error(f"{folder} is not a folder that train_faster_rcnn.py wrote")
+        if {scene.path.name for scene in held_out} & set(
+            json.loads((folder / "config.json").read_text())["trained_on"]
+        ):
+            parser.error(f"{folder} was trained on a held-out scene")
     exits = accuracy_table(scenes, held_out, options)
     cost_table(options)
     for name in options.models:
         model = with_exits(name, exits)
-        detection_table(model, held_out, options.detect_frames)
+        detection_table(model, held_out)
         if options.quiet_clip:
             results, seconds = timed_run(model, options.quiet_clip, "teem", 0)
             whole = timed_run(model, options.quiet_clip, "off", 30)[1] / 30 * len(results)

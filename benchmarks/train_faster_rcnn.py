@@ -101,7 +101,9 @@ def main() -> None:
         {name: t.contiguous() for name, t in detector.state_dict().items()},
         options.output / "model.safetensors",
     )
-    (options.output / "config.json").write_text(json.dumps({"label_names": LABELS}))
+    (options.output / "config.json").write_text(
+        json.dumps({"label_names": LABELS, "trained_on": [video.name for video in options.videos]})
+    )
 
 
 if __name__ == "__main__":

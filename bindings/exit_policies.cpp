@@ -145,11 +145,11 @@ void bind_replay(py::module_& module) {
       .def_property_readonly("agrees_by_round", each_round(&ReplayRound::agrees));
   module.def(
       "replay",
-      [](ExitPolicy& policy, const Trace& trace, int64_t rounds, uint64_t seed, bool in_order) {
-        return replay(policy, trace, {rounds, seed, in_order, true, interruptible()});
+      [](ExitPolicy& policy, const Trace& trace, int64_t rounds, uint64_t seed, bool in_order, int batch) {
+        return replay(policy, trace, {rounds, seed, in_order, true, interruptible(), batch});
       },
       "policy"_a, "trace"_a, "rounds"_a = ReplayOptions{}.rounds, py::kw_only(), "seed"_a = 0,
-      "in_order"_a = false,
+      "in_order"_a = false, "batch"_a = 1,
       "Plays a policy on a trace. The policy goes on from where it is, so a second call is a change of "
       "context.");
 }

@@ -27,6 +27,7 @@ macro(offramp_find_header variable header)
 endmacro()
 
 if(OFFRAMP_PYTHON)
+  string(APPEND OFFRAMP_DEBIAN_PACKAGES " python3-dev")
   offramp_find_package(Python 3.10 COMPONENTS Interpreter Development.Module)
 endif()
 find_package(LibTorch 2.11 REQUIRED)

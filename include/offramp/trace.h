@@ -32,6 +32,7 @@ struct ReplayOptions {
   bool in_order = false;     ///< Go through the rows in turn, instead of drawing them with replacement.
   bool keep_rounds = false;  ///< Fill `ReplayResult::history`.
   Progress progress = ignore_progress;
+  int batch = 1;  ///< So many inputs are planned before the feedback of any of them comes.
 };
 
 struct ReplayRound {

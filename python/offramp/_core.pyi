@@ -6,7 +6,7 @@ import os
 import pathlib
 import torch
 import typing
-__all__: list[str] = ['AgreementPolicy', 'Classification', 'Classifier', 'ClassifyStats', 'DetectStats', 'Detection', 'DownloadError', 'EarlyExitModel', 'Error', 'ExitPolicy', 'ExitScore', 'ExitsReport', 'FixedThreshold', 'FrameResult', 'GainLearner', 'GateReport', 'InputError', 'ModelError', 'Plan', 'RandomThreshold', 'ReplayResult', 'TemporalExitController', 'Trace', 'UCB1', 'VideoDetector', 'VideoRun', 'WriteError', 'instruction_sets', 'largest_motion', 'record_trace', 'replay', 'train_exits', 'train_gate']
+__all__: list[str] = ['ActivationMap', 'AgreementPolicy', 'Classification', 'Classifier', 'ClassifyStats', 'DetectStats', 'Detection', 'DownloadError', 'EarlyExitModel', 'Error', 'ExitPolicy', 'ExitScore', 'ExitsReport', 'FixedThreshold', 'FrameResult', 'GainLearner', 'GateReport', 'InputError', 'ModelError', 'Plan', 'RandomThreshold', 'ReplayResult', 'Scene', 'TemporalExitController', 'Trace', 'UCB1', 'VideoDetector', 'VideoRun', 'WriteError', 'activation_maps', 'find_scenes', 'instruction_sets', 'largest_motion', 'nms', 'record_trace', 'replay', 'roi_align', 'train_exits', 'train_gate']
 class Error(Exception):
     pass
 class InputError(Error, ValueError):
@@ -222,7 +222,7 @@ class EarlyExitModel:
     def catalogue() -> list[str]:
         ...
     @staticmethod
-    def load(name: os.PathLike | str | bytes, *, precision: str = 'auto', device: str = 'cpu', engine: str = 'tuned', threads: typing.SupportsInt | typing.SupportsIndex = 0, progress: typing.Any = None, preprocessing: str = '', class_names: os.PathLike | str | bytes | None = None) -> EarlyExitModel:
+    def load(name: os.PathLike | str | bytes, *, precision: str = 'auto', device: str = 'cpu', engine: str = 'tuned', threads: typing.SupportsInt | typing.SupportsIndex = 0, progress: typing.Any = None, proposals: typing.SupportsInt | typing.SupportsIndex = 0, preprocessing: str = '', class_names: os.PathLike | str | bytes | None = None) -> EarlyExitModel:
         """
         Loads a catalogue name, a model folder or a weight file.
         """
@@ -272,6 +272,23 @@ class EarlyExitModel:
     @property
     def teem_stages(self) -> list[int]:
         ...
+class ActivationMap:
+    """
+    What one TEEM makes of a pair of frames.
+    """
+    @property
+    def changed(self) -> float:
+        """
+        The probability that it gives to a scenery change.
+        """
+    @property
+    def exit(self) -> str:
+        ...
+    @property
+    def picture(self) -> numpy.typing.NDArray[numpy.uint8]:
+        """
+        The current frame in RGB, red where it sees change.
+        """
 class FrameResult:
     """
     One frame's detections, best first, as parallel arrays and as a list.
@@ -324,6 +341,25 @@ class DetectStats:
         ...
     @property
     def ungated_seconds(self) -> float:
+        ...
+class Scene:
+    """
+    One camera's footage.
+    """
+    def read_truth(self) -> dict[int, list[Detection]]:
+        """
+        The boxes of each frame that its MOT file or CDnet masks cover.
+        """
+    @property
+    def frames(self) -> pathlib.Path:
+        """
+        What VideoDetector.run takes.
+        """
+    @property
+    def has_truth(self) -> bool:
+        ...
+    @property
+    def path(self) -> pathlib.Path:
         ...
 class ExitScore:
     @property
@@ -478,6 +514,14 @@ class Classifier:
     @property
     def stats(self) -> ClassifyStats:
         ...
+def activation_maps(model: typing.Any, current: typing.Any, reference: typing.Any, *, size: typing.SupportsInt | typing.SupportsIndex = 0, format: str = 'rgb') -> list[ActivationMap]:
+    """
+    A class activation map for each of the model's TEEMs.
+    """
+def find_scenes(path: os.PathLike | str | bytes) -> list[Scene]:
+    """
+    The videos, frame folders, and MOTChallenge or CDnet sequences at or below a path.
+    """
 def instruction_sets() -> list[str]:
     """
     The instruction sets that the kernels can use, the one in use first.
@@ -485,6 +529,10 @@ def instruction_sets() -> list[str]:
 def largest_motion(before: collections.abc.Sequence[Detection], after: collections.abc.Sequence[Detection]) -> float:
     """
     The largest 1 - IoU of any object between two frames; over 0.4 is a scenery change.
+    """
+def nms(boxes: typing.Annotated[numpy.typing.ArrayLike, numpy.float32], scores: typing.Annotated[numpy.typing.ArrayLike, numpy.float32], iou_threshold: typing.SupportsFloat | typing.SupportsIndex) -> numpy.typing.NDArray[numpy.int64]:
+    """
+    The indices of the boxes that no better box overlaps by more, best first.
     """
 def record_trace(model: typing.Any, images: collections.abc.Iterable, class_ids: collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex] = [], *, format: str = 'rgb', threads: typing.SupportsInt | typing.SupportsIndex = 0) -> Trace:
     """
@@ -494,11 +542,15 @@ def replay(policy: ExitPolicy, trace: Trace, rounds: typing.SupportsInt | typing
     """
     Plays a policy on a trace. The policy goes on from where it is, so a second call is a change of context.
     """
+def roi_align(maps: torch.Tensor, boxes: typing.Annotated[numpy.typing.ArrayLike, numpy.float32], size: typing.SupportsInt | typing.SupportsIndex = 7, *, scale: typing.SupportsFloat | typing.SupportsIndex = 1.0, samples: typing.SupportsInt | typing.SupportsIndex = 2, aligned: bool = False) -> torch.Tensor:
+    """
+    From one [1, C, H, W] map to [boxes, C, size, size].
+    """
 def train_exits(model: typing.Any, pictures: os.PathLike | str | bytes, folder: os.PathLike | str | bytes, *, exits: str | collections.abc.Sequence[str] | None = None, ignore_labels: bool = False, joint: bool = False, epochs: typing.SupportsInt | typing.SupportsIndex = 3, agreement: typing.SupportsFloat | typing.SupportsIndex = 0.99, seed: typing.SupportsInt | typing.SupportsIndex = 0, threads: typing.SupportsInt | typing.SupportsIndex = 0, progress: typing.Any = None) -> ExitsReport:
     """
     Fits a classifier's exits to a folder of pictures, and writes a model folder.
     """
-def train_gate(model: typing.Any, videos: os.PathLike | str | bytes | collections.abc.Sequence[os.PathLike | str | bytes], folder: os.PathLike | str | bytes, *, labels: str = 'auto', classes: str | collections.abc.Sequence[str] | None = None, hold_out: os.PathLike | str | bytes | collections.abc.Sequence[os.PathLike | str | bytes] = [], size: typing.SupportsInt | typing.SupportsIndex = 320, frames: typing.SupportsInt | typing.SupportsIndex = 200, pairs: typing.SupportsInt | typing.SupportsIndex = 4000, epochs: typing.SupportsInt | typing.SupportsIndex = 2, seed: typing.SupportsInt | typing.SupportsIndex = 0, keep_cache: bool = False, threads: typing.SupportsInt | typing.SupportsIndex = 0, progress: typing.Any = None) -> GateReport:
+def train_gate(model: typing.Any, videos: os.PathLike | str | bytes | collections.abc.Sequence[os.PathLike | str | bytes], folder: os.PathLike | str | bytes, *, labels: str = 'auto', classes: str | collections.abc.Sequence[str] | None = None, hold_out: os.PathLike | str | bytes | collections.abc.Sequence[os.PathLike | str | bytes] = [], size: typing.SupportsInt | typing.SupportsIndex = 320, frames: typing.SupportsInt | typing.SupportsIndex = 200, pairs: typing.SupportsInt | typing.SupportsIndex = 4000, epochs: typing.SupportsInt | typing.SupportsIndex = 2, specialise: typing.SupportsFloat | typing.SupportsIndex = 0.2, seed: typing.SupportsInt | typing.SupportsIndex = 0, keep_cache: bool = False, threads: typing.SupportsInt | typing.SupportsIndex = 0, progress: typing.Any = None) -> GateReport:
     """
     Trains a detector's temporal exits and writes a model folder.
     """

@@ -80,19 +80,17 @@ class FeaturePyramid {
 };
 
 /// [boxes, 7 * 7 * channels], each box from the level where it spans about as many cells.
-at::Tensor pool_regions(std::span<const at::Tensor> levels, const std::vector<Box>& boxes, Size input) {
+at::Tensor pool_regions(std::span<const at::Tensor> levels, const std::vector<Box>& boxes) {
   constexpr float kUsualSide = 224;
   constexpr float kUsualLevel = 4;
-  // torchvision guesses the finest stride from the unpadded height, and a short input makes it guess low.
-  const int finest = -static_cast<int>(
-      std::nearbyint(std::log2(static_cast<float>(levels[0].size(2)) / static_cast<float>(input.height))));
+  constexpr int kFinest = 2;  // Level n has a stride of 2^n.
   at::Tensor regions = borrow_tensor({std::ssize(boxes), levels[0].size(1) * kRoiSize * kRoiSize});
   float* const out = regions.mutable_data_ptr<float>();
   parallel_tasks(std::ssize(boxes), [&](int64_t index) {
     const float wanted =
         std::floor(kUsualLevel + std::log2(std::sqrt(boxes[index].area()) / kUsualSide) + 1e-6F);
-    const int level = std::clamp(static_cast<int>(wanted), finest, finest + kRoiLevels - 1);
-    align_roi(input_map(levels[level - finest], 0), boxes[index],
+    const int level = std::clamp(static_cast<int>(wanted), kFinest, kFinest + kRoiLevels - 1);
+    align_roi(input_map(levels[level - kFinest], 0), boxes[index],
               {.size = kRoiSize, .scale = std::ldexp(1.0F, -level)}, out + index * regions.size(1));
   });
   return regions;
@@ -126,7 +124,7 @@ class FasterRcnnHead : public DetectorHead {
     const std::vector<at::Tensor> levels = pyramid_(features);
     const std::vector<Box> regions = proposals_(levels, input);
     if (regions.empty()) return {};
-    const at::Tensor hidden = second_(first_(pool_regions(levels, regions, input)));
+    const at::Tensor hidden = second_(first_(pool_regions(levels, regions)));
     const at::Tensor scores = classes_(hidden).softmax(1);
     const at::Tensor deltas = deltas_(hidden);
 

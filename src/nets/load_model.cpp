@@ -96,6 +96,10 @@ EarlyExitModel EarlyExitModel::load(const std::string& name, const LoadOptions& 
     attach_temporal_exits(*parts, options.engine);
   }
   weights.check_all_read();
+  if (const std::optional<ExitsFile>& exits = parts->files.exits) {
+    parts->config.labels = reading_fields_of(
+        exits->origin, [&] { return exits->description.value("labels", parts->config.labels); });
+  }
   if (!options.class_names.empty()) {
     parts->config.labels = read_class_names(options.class_names);
     parts->config.origin = options.class_names;

@@ -103,8 +103,6 @@ void attach_classifier_exits(Parts& parts, const Weights& last_layer, Engine eng
                           ? last
                           : read_exit(entry, weights.hashing_into(identity), last, parts, engine));
     });
-    parts.config.labels = reading_fields_of(
-        file->origin, [&] { return file->description.value("labels", parts.config.labels); });
     const auto differs = [&](const ClassifierExit& exit) {
       return exit.linear->outputs() != exits.back().linear->outputs();
     };

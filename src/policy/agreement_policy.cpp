@@ -15,13 +15,14 @@ constexpr double kLowestOdds = -5;
 constexpr double kBinWidth = 0.35;
 constexpr double kHighestOdds = kLowestOdds + kBinWidth * Evidence::kBins;
 
-constexpr double kSpentShare = 0.8;      // The rest of the budget is a margin for chance and for a wrong curve.
+constexpr double kSpentShare = 0.8;  // The rest of the budget is a margin for chance and for a wrong curve.
 constexpr double kPricePerCredit = 0.4;  // The largest risk taken, for each unit of credit.
 constexpr double kMostCredit = 1.2;      // An easy stretch must not pay for a long run of wrong answers.
 constexpr double kMemory = 6000;         // Memories are in inputs.
 constexpr double kTrainingWeight = 500;  // Evidence from training counts as at most this many inputs.
 constexpr double kAuditShare = 0.02;
-constexpr double kFirstAudits = 5;  // So many are certain, and input n is audited with a chance of this over n.
+constexpr double kFirstAudits =
+    5;  // So many are certain, and input n is audited with a chance of this over n.
 constexpr double kAlarmShare = 0.25;
 constexpr double kAlarmMemory = 100;
 constexpr double kRecentMemory = 500;

@@ -84,8 +84,8 @@ void GainLearner::learn(const Plan& plan, const Feedback& feedback) {
 bool GainLearner::ShiftTest::shifted(double value) {
   constexpr double kWarmUp = 100;
   constexpr double kShifts[] = {0.2, -0.2, 0.8, -0.8};  // In standard deviations.
-  constexpr double kAlarm = 17;  // A log-likelihood ratio.
-  constexpr double kLargestScore = 4;  // Confidences have a long tail.
+  constexpr double kAlarm = 17;                         // A log-likelihood ratio.
+  constexpr double kLargestScore = 4;                   // Confidences have a long tail.
   bool alarm = false;
   if (count >= kWarmUp) {
     const double score =

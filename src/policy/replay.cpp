@@ -58,6 +58,7 @@ class MeanRewards {
 ReplayResult replay(ExitPolicy& policy, const Trace& trace, const ReplayOptions& options) {
   checked("the number of rounds", options.rounds, 1, options.keep_rounds ? 100'000'000 : 10'000'000'000);
   checked("the number of exits", trace.exits, 1, kMaxExits);
+  checked("the batch", options.batch, 1, 1000000);
   if (trace.rows.empty()) throw InputError("the trace is empty");
   if (policy.exit_count() != trace.exits) policy.attach(std::vector<ExitInfo>(trace.exits));
   const bool rewarded = policy.overhead().has_value();
@@ -70,19 +71,25 @@ ReplayResult replay(ExitPolicy& policy, const Trace& trace, const ReplayOptions&
   }
 
   double correct = 0, agreed = 0;
+  std::vector<Plan> plans(options.batch);
   for (int64_t round = 0; round < options.rounds; ++round) {
     if (round % 65536 == 0) options.progress("replaying", round, options.rounds);
+    if (round % options.batch == 0) {
+      std::generate_n(plans.begin(), std::min<int64_t>(options.batch, options.rounds - round),
+                      [&] { return policy.choose(); });
+    }
+    const Plan& plan = plans[round % options.batch];
     const auto drawn =
-        static_cast<size_t>(chance(options.seed, policy.rounds()) * static_cast<double>(trace.rows.size()));
+        static_cast<size_t>(chance(options.seed, plan.round) * static_cast<double>(trace.rows.size()));
     const Trace::Row& row = trace.rows[options.in_order ? round % trace.rows.size() : drawn];
-    const Plan plan = policy.choose();
     const std::span<const double> confidences = shown(trace, row, plan);
-    const int stopped = static_cast<int>(confidences.size()) - 1;
-    policy.update(
-        plan,
-        {confidences, std::span(row.agrees).first(trace.has_agrees && stopped == trace.exits ? stopped : 0)});
+    const int stopped = plan.bypass ? trace.exits : static_cast<int>(confidences.size()) - 1;
+    if (!plan.bypass)
+      policy.update(plan,
+                    {confidences,
+                     std::span(row.agrees).first(trace.has_agrees && stopped == trace.exits ? stopped : 0)});
 
-    const int answering = policy.answering_exit(confidences);
+    const int answering = plan.bypass ? trace.exits : policy.answering_exit(confidences);
     const double regret = rewarded ? result.best_reward - mean_rewards.of(plan) : 0;
     result.regret += regret;
     result.mean_reward += policy.reward(confidences);

@@ -57,12 +57,18 @@ std::vector<std::string> catalogue_names() {
 
 bool is_downloadable(const std::string& name) { return downloadable_models().contains(name); }
 
+fs::path cached_weights(const std::string& name) {
+  return cache_folder() / "models" / name /
+         downloadable_models().at(name).value("weights", "model.safetensors");
+}
+
 fs::path fetch_model(const std::string& name, const Progress& progress) {
-  const fs::path folder = cache_folder() / "models" / name;
+  fs::path weights = cached_weights(name);
   for (const auto& file : downloadable_models().at(name).at("files").items()) {
-    fetch_checked(url_of(file.value()), file.value().at("sha256"), folder / file.key(), progress);
+    fetch_checked(url_of(file.value()), file.value().at("sha256"), weights.parent_path() / file.key(),
+                  progress);
   }
-  return folder / downloadable_models().at(name).value("weights", "model.safetensors");
+  return weights;
 }
 
 Json catalogue_settings(const std::string& name) {
@@ -72,7 +78,8 @@ Json catalogue_settings(const std::string& name) {
 std::string recognise_download(const fs::path& file) {
   for (const auto& model : downloadable_models().items()) {
     const std::string name = model.value().value("weights", "");
-    if (file.filename() == name && has_checksum(file, model.value().at("files").at(name).at("sha256")))
+    if (!name.empty() && file.extension() == fs::path(name).extension() &&
+        has_checksum(file, model.value().at("files").at(name).at("sha256")))
       return model.key();
   }
   return "";

@@ -51,11 +51,13 @@ ModelFiles ModelFiles::locate(const std::string& name, const Progress& progress)
     throw ModelError("there is no model, folder or file named '", name, "'; the catalogue has ", join(known));
   }
   const fs::path file = fs::absolute(name);
-  if (file.filename() == ExitsFile::kName) return locate_in_folder(file.parent_path(), progress);
+  const bool trained = fs::exists(file.parent_path() / ExitsFile::kName);
+  if (file.filename() == ExitsFile::kName || (file.filename() == kWeightsName && trained))
+    return locate_in_folder(file.parent_path(), progress);
   const std::string base = recognise_download(file);
   if (base.empty()) return {.weights = file, .base = {}, .exits = {}};
   // A user's own download of a catalogue file stands in for ours, and gets its settings and class names.
-  const fs::path cached = cache_folder() / "models" / base / file.filename();
+  const fs::path cached = cached_weights(base);
   make_folder(cached.parent_path());
   if (!fs::exists(cached)) write_file(cached, MappedFile(file).text());
   return {.weights = fetch_model(base, progress), .base = base, .exits = {}};
@@ -64,9 +66,11 @@ ModelFiles ModelFiles::locate(const std::string& name, const Progress& progress)
 void ModelFiles::prepare_to_save(const fs::path& folder) const {
   make_folder(folder);
   const AtomicFile trial(folder / ExitsFile::kName);
-  if (fs::exists(folder / kWeightsName) && !same_weights(folder / kWeightsName, weights)) {
-    throw InputError(folder.string(), " holds another model's weights; choose another output folder");
-  }
+  const bool other =
+      fs::exists(folder / kWeightsName)
+          ? !same_weights(folder / kWeightsName, weights)
+          : fs::exists(folder / ExitsFile::kName) && ExitsFile::read(folder).description["base"] != base;
+  if (other) throw InputError(folder.string(), " holds another model; choose another output folder");
 }
 
 void ModelFiles::save_with(ExitsFile trained, const fs::path& folder) const {

@@ -24,7 +24,7 @@ struct ModelFiles {
   /// so that the folder can move to another machine.
   void save_with(ExitsFile trained, const std::filesystem::path& folder) const;
 
-  /// Throws unless `save_with` could write to `folder` without replacing another model's weights.
+  /// Throws unless `save_with` could write to `folder` without replacing another model.
   void prepare_to_save(const std::filesystem::path& folder) const;
 };
 

@@ -27,7 +27,9 @@ std::vector<ExitSite> sites_for(const Parts& model, bool labelled, const TrainEx
   return sites;
 }
 
-/// Trains the backbone, and leaves its weights in `folder`.
+// Where jointly trained weights wait for their exits: without those, they would run with the old last layer.
+constexpr const char* kStaging = "joint.partial";
+
 EarlyExitModel with_trained_backbone(const Parts& model, const PictureSet& pictures, const fs::path& folder,
                                      const TrainExitsOptions& options) {
   if (pictures.classes.empty())
@@ -45,10 +47,12 @@ EarlyExitModel with_trained_backbone(const Parts& model, const PictureSet& pictu
       heads.push_back(
           weights_of(*fitter.fit(site).exit.linear, feature_count(site, *model.network.backbone)));
   }
-  const fs::path path = folder / ModelFiles::kWeightsName;
-  write_safetensors(path, {train_jointly(model, pictures.training, heads[0], heads[1], options)});
-  write_file(folder / "config.json", dump_json(Json{{"pretrained_cfg", describe_crop(model.crop())}}, 2));
-  return EarlyExitModel::load(folder, {.threads = options.threads});
+  const fs::path staging = folder / kStaging;
+  make_folder(staging);
+  write_safetensors(staging / ModelFiles::kWeightsName,
+                    {train_jointly(model, pictures.training, heads[0], heads[1], options)});
+  write_file(staging / "config.json", dump_json(Json{{"pretrained_cfg", describe_crop(model.crop())}}, 2));
+  return EarlyExitModel::load(staging, {.threads = options.threads});
 }
 
 ExitsFile fit_and_select(const Parts& model, const PictureSet& pictures, const TrainExitsOptions& options) {
@@ -159,6 +163,7 @@ ExitsReport train_exits(const EarlyExitModel& model, const fs::path& pictures, c
   const EarlyExitModel frozen =
       options.joint ? with_trained_backbone(model.parts(), set, folder, options) : model;
   frozen.parts().files.save_with(fit_and_select(frozen.parts(), set, options), folder);
+  if (options.joint) fs::remove_all(folder / kStaging);
   ExitsReport report =
       evaluate(EarlyExitModel::load(folder, {.threads = options.threads}), set, pictures, options);
   write_file(folder / "report.json", to_json(report));

@@ -181,6 +181,7 @@ GateReport train_gate(const EarlyExitModel& model, const std::vector<fs::path>& 
     for (const auto& [name, tensor] : teem) exits.tensors[Teem::name(stage) + "." + name] = tensor;
     exits.description["exits"].push_back(describe_teem(stage, *model.parts().network.backbone));
   }
+  exits.description["labels"] = model.labels();
   model.parts().files.save_with(std::move(exits), folder);
   write_file(folder / "report.json", to_json(report));
 

@@ -147,6 +147,7 @@ def test_the_shipped_exits_go_as_far_as_the_backbone_is_detrs(peer, detr_folder,
 def test_the_coco_checkpoint_by_name(detr_folder, walker_frames, tmp_path):
     """From a stand-in on loopback, through a copy of the program whose catalogue points there."""
     peer = talkative(random_faster_rcnn(50, 91, min_size=96, **FEW))
+    peer.roi_heads.box_predictor.cls_score.weight.data *= 5
     for module in peer.modules():
         if isinstance(module, torchvision.ops.FrozenBatchNorm2d):
             module.eps = 0

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 from support import CLIP, ffmpeg, iou, output_of, records, run
 
-SURE = 0.98
+SURE = 0.99
 
 
 @pytest.fixture(scope="module")

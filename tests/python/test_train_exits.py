@@ -104,3 +104,7 @@ def test_unclear_folders_are_refused(shapes, tmp_path):
     assert "beside them" in error_with("a/1.png", "b/1.png", "1.png")
     assert "no exit 'glance7'" in error_with("a/1.png", options=["--exits", "glance7"])
     assert "needs labels" in error_with(*(f"{n}.png" for n in range(20)), options=["--joint"])
+
+
+def test_another_trained_model_is_not_overwritten(trained, walkers):
+    assert "holds another model" in error_of("train", "gate", walkers, "-o", trained)
