@@ -40,7 +40,7 @@ test: develop
 	$(BIN)/pytest
 
 lint: develop .venv/lint.stamp
-	@cmake/install-packages clang-format-22 clang-tidy-22
+	@cmake/install-packages clang-format-22 clang-tidy-22 libomp-22-dev
 	clang-format-22 --dry-run --Werror $(CXX_FILES)
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check

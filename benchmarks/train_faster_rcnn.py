@@ -102,7 +102,9 @@ def main() -> None:
         options.output / "model.safetensors",
     )
     (options.output / "config.json").write_text(
-        json.dumps({"label_names": LABELS, "trained_on": [video.name for video in options.videos]})
+        json.dumps(
+            {"label_names": LABELS, "proposals": 100, "trained_on": [video.name for video in options.videos]}
+        )
     )
 
 

@@ -12,7 +12,7 @@ namespace {
 using Stream = Exclusive<Classifier>;
 
 std::unique_ptr<Stream> make_classifier(const py::object& model,
-                                        std::optional<std::shared_ptr<ExitPolicy>> policy,
+                                        const std::optional<std::shared_ptr<ExitPolicy>>& policy,
                                         const std::string& exit, int threads) {
   return std::make_unique<Stream>(
       Classifier(to_model(model, threads), {parse_exit_mode(exit), policy.value_or(nullptr), threads}));

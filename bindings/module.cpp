@@ -9,14 +9,13 @@ namespace {
 template <class Exception>
 py::handle bind_error(py::module_& module, const char* name, const py::object& bases) {
   static const py::handle type = py::exception<Exception>(module, name, bases).release();
-  py::register_local_exception_translator(
-      [](std::exception_ptr thrown) {  // NOLINT(performance-*): pybind11's type
-        try {
-          std::rethrow_exception(thrown);
-        } catch (const Exception& error) {
-          PyErr_SetObject(type.ptr(), decode_name(error.what()).ptr());
-        }
-      });
+  py::register_local_exception_translator([](std::exception_ptr thrown) {
+    try {
+      std::rethrow_exception(std::move(thrown));
+    } catch (const Exception& error) {
+      PyErr_SetObject(type.ptr(), decode_name(error.what()).ptr());
+    }
+  });
   return type;
 }
 

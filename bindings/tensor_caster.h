@@ -7,8 +7,10 @@ struct DLManagedTensor;
 
 namespace at {
 // Declared here because ATen/DLConvertor.h includes all of ATen, which is slow to compile.
+// NOLINTBEGIN(readability-identifier-naming)
 TORCH_API DLManagedTensor* toDLPack(const Tensor& src);
 TORCH_API Tensor fromDLPack(DLManagedTensor* src, std::function<void(void*)> deleter);
+// NOLINTEND(readability-identifier-naming)
 }  // namespace at
 
 /// Tensors cross as DLPack capsules, without a copy. Torch's own caster would make every

@@ -538,7 +538,7 @@ def record_trace(model: typing.Any, images: collections.abc.Iterable, class_ids:
     """
     Runs every exit and the last layer on each picture or path, for `replay`.
     """
-def replay(policy: ExitPolicy, trace: Trace, rounds: typing.SupportsInt | typing.SupportsIndex = 100000, *, seed: typing.SupportsInt | typing.SupportsIndex = 0, in_order: bool = False) -> ReplayResult:
+def replay(policy: ExitPolicy, trace: Trace, rounds: typing.SupportsInt | typing.SupportsIndex = 100000, *, seed: typing.SupportsInt | typing.SupportsIndex = 0, in_order: bool = False, batch: typing.SupportsInt | typing.SupportsIndex = 1) -> ReplayResult:
     """
     Plays a policy on a trace. The policy goes on from where it is, so a second call is a change of context.
     """

@@ -34,6 +34,13 @@ std::vector<std::string> split_cells(std::string_view line) {
   return cells;
 }
 
+/// A spreadsheet's error, such as #N/A or #DIV/0!, is a cell and not a comment.
+bool is_comment(const std::string& cell) {
+  const bool error =
+      cell == "#N/A" || (cell.find(' ') == std::string::npos && (cell.ends_with('!') || cell.ends_with('?')));
+  return cell.starts_with('#') && !error;
+}
+
 std::optional<double> parse_number(std::string cell) {
   if (cell.empty()) return NAN;
   if (const std::string word = lower_case(cell); word == "true" || word == "false")
@@ -55,7 +62,7 @@ NumberTable NumberTable::read(const fs::path& path) {
   for_each_line(path, [&](int64_t number, std::string_view line) {
     Row row{number, {}};
     const std::vector<std::string> cells = split_cells(line);
-    if (cells.empty() || cells[0].starts_with('#')) return;
+    if (cells.empty() || is_comment(cells[0])) return;
     const bool has_number = std::any_of(cells.begin(), cells.end(), [](const std::string& cell) {
       return !cell.empty() && parse_number(cell);
     });

@@ -47,7 +47,7 @@ int replay(ReplayArguments arguments) {
       {{"policy", policy->name()}, {"rounds", arguments.options.rounds}, {"exit_rate", result.exit_rate}});
   if (result.accuracy) json["accuracy"] = *result.accuracy;
   if (result.agreement) json["agreement"] = *result.agreement;
-  if (!(std::cout << json << std::endl)) throw WriteError("cannot write to standard output");
+  if (!(std::cout << json << "\n" << std::flush)) throw WriteError("cannot write to standard output");
   return 0;
 }
 
@@ -58,6 +58,7 @@ int train_exits(TrainExitsArguments arguments) {
   const ExitsReport report =
       offramp::train_exits(arguments.model.load(), arguments.pictures, arguments.output, arguments.options);
   std::vector<std::string> rates;
+  rates.reserve(report.exit_rates.size());
   for (const auto& [name, rate] : report.exit_rates)
     rates.push_back(concat(name, " ", fixed(100 * rate, 0), "%"));
   say(concat("Trained on ", report.trained_on, " pictures. On ", report.held_out.size(), " held out:"));

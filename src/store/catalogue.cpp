@@ -33,7 +33,7 @@ std::string url_of(const Json& file) {
 }  // namespace
 
 fs::path cache_folder() {
-  if (const std::string chosen = environment("OFFRAMP_CACHE"); !chosen.empty()) return chosen;
+  if (fs::path chosen = environment("OFFRAMP_CACHE"); !chosen.empty()) return chosen;
   if (const fs::path caches = environment("XDG_CACHE_HOME"); !caches.empty()) return caches / "offramp";
   if (const fs::path home = environment("HOME"); !home.empty()) return home / ".cache/offramp";
   throw InputError("there is no home folder to cache models in; set OFFRAMP_CACHE");

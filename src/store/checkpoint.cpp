@@ -33,7 +33,7 @@ class StateDict {
     std::map<std::string, at::Tensor> storages;
     TensorMap tensors;
     int64_t elements = 0;
-    for (const auto& [name, value] : entries(find_weights(root))) {
+    for (const auto& [name, value] : entries(*find_weights(root))) {
       const Node* call = tensor_call(*value);
       if (call == nullptr) continue;
       const Node& arguments = *call->arguments;  // storage, offset, sizes, strides, ...
@@ -111,7 +111,7 @@ class StateDict {
     return found;
   }
 
-  const Node& find_weights(const Node& root) const {
+  const Node* find_weights(const Node& root) const {
     const auto has_tensors = [](const Node& node) {
       const auto found = entries(node);
       return std::any_of(found.begin(), found.end(),
@@ -119,11 +119,11 @@ class StateDict {
     };
     const auto top = entries(root);
     for (const char* key : {"model", "state_dict", "model_state_dict", "model_state", "net"}) {
-      if (top.contains(key) && has_tensors(*top.at(key))) return *top.at(key);
+      if (top.contains(key) && has_tensors(*top.at(key))) return top.at(key);
     }
     if (!has_tensors(root))
       refuse("it holds no state dict; save one with torch.save(model.state_dict(), path)");
-    return root;
+    return &root;
   }
 
   std::string origin_;
@@ -189,7 +189,7 @@ TensorMap read_any(const fs::path& path) try {
   }
   return read_safetensors(path).tensors;
 } catch (const c10::Error& error) {
-  const std::string message = error.msg();
+  const std::string& message = error.msg();
   throw ModelError(path.string(), " is damaged, cut off or not a PyTorch checkpoint: ",
                    message.substr(0, message.find_first_of(".\n")));
 }

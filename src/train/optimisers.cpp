@@ -9,7 +9,7 @@
 namespace offramp {
 namespace {
 
-const std::vector<at::Tensor>& trainable(const std::vector<at::Tensor>& parameters) {
+std::vector<at::Tensor> trainable(std::vector<at::Tensor> parameters) {
   for (const at::Tensor& parameter : parameters) parameter.requires_grad_();
   return parameters;
 }

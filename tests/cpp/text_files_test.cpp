@@ -20,12 +20,9 @@ TEST(Urls, LoseTheirPasswords) {
 
 TEST(NumberTable, ReadsTheSameNumbersHoweverTheyWereSaved) {
   const ScratchFolder folder;
-  for (const char* text :
-       {"1,0.5\n2,-3\n",
-        "\xEF\xBB\xBF"
-        "1,0.5\r\n2,-3",
-        "1,0.5\r2,-3\r", "1;0,5\n2;-3;;\n;;\n", "Export of 2 rows\n\nA\tB\n1\t0,5\n2\t-3\n",
-        "# note\n 1   .5 \n+2 -3e0\n", "\"a\",\"b\"\n\"1\",\"0,5\"\n\"a\",\"b\"\n2.0, -3\n"}) {
+  for (const char* text : {"1,0.5\n2,-3\n", "\uFEFF1,0.5\r\n2,-3", "1,0.5\r2,-3\r", "1;0,5\n2;-3;;\n;;\n",
+                           "Export of 2 rows\n\nA\tB\n1\t0,5\n2\t-3\n", "# note\n 1   .5 \n+2 -3e0\n",
+                           "\"a\",\"b\"\n\"1\",\"0,5\"\n\"a\",\"b\"\n2.0, -3\n"}) {
     const NumberTable table = NumberTable::read(folder.write("table.csv", text));
     ASSERT_EQ(table.rows.size(), 2) << text;
     EXPECT_THAT(table.rows[0].values, ElementsAre(1, 0.5)) << text;

@@ -192,6 +192,7 @@ def test_a_trace_survives_its_file(tmp_path):
         ("0.5,0.6\n", "needs a header"),
         ("confidence_1,confidence_2\n0.5,60\n", "line 2: a confidence is 60"),
         ("confidence_1,confidence_2\n0.5,nan\n", "line 2: column 2"),
+        ("confidence_1,confidence_2\n#N/A,0.5\n0.5,0.5\n", "line 2: '#N/A'"),
         ("confidence_1,confidence_2\n0,5,0,6\n", "more cells"),
     ],
 )
