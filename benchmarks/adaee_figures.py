@@ -98,7 +98,7 @@ def figure_4(traces: Traces) -> Figure:
             )
         stepped.plot(np.arange(125, 20000, 250), np.mean(streams, 0).reshape(-1, 250).mean(1))
     stepped.set(
-        title="(c) accuracy as blur steps 0, 0.5, 0.8, 1; o = 0.1",
+        title="(c) blur steps 0, 0.5, 0.8, 1; o = 0.1",
         xlabel="round",
         xticks=range(0, 20001, 5000),
     )

@@ -26,6 +26,7 @@ struct Pass {
 };
 
 void preprocess(benchmark::State& state) {
+  Pass::model();  // Loading is not timed.
   while (state.KeepRunning()) Pass::model().preprocess(Pass::frame(), static_cast<int>(state.range(0)));
 }
 

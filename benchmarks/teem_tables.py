@@ -150,7 +150,7 @@ def timed_run(
     return list(detector.run(video, frames=count)), time.perf_counter() - start
 
 
-def detection_table(model: offramp.EarlyExitModel, scenes: list[offramp.Scene]) -> None:
+def detection_table(title: str, model: offramp.EarlyExitModel, scenes: list[offramp.Scene]) -> None:
     rows: dict[str, list[tuple[float, ...]]] = {}
     for scene in scenes:
         truth = scene.read_truth()
@@ -171,7 +171,7 @@ def detection_table(model: offramp.EarlyExitModel, scenes: list[offramp.Scene]) 
             rows.setdefault(name, []).append(
                 (share, *score(frames, list(truth.values())), gated_time / whole_time)
             )
-    print(f"\n{model.name}: frames per detector run, mAP, mean IoU")
+    print(f"\n{title}: frames per detector run, mAP, mean IoU")
     for name, values in rows.items():
         share, precision, overlap, time_share = np.nanmean(values, 0)
         print(f"| {name} | {1 / share:.1f} | {precision:.3f} | {overlap:.2f} |")
@@ -184,7 +184,8 @@ def with_exits(name: str, exits: Path) -> offramp.EarlyExitModel:
         return offramp.EarlyExitModel.load(exits.parent)
     folder = shutil.copytree(name, exits.parent.with_name(Path(name).name), dirs_exist_ok=True)
     shutil.copy(exits, folder)
-    return offramp.EarlyExitModel.load(folder)
+    (folder / "names.txt").write_text("\n".join(offramp.EarlyExitModel.load(name).labels))
+    return offramp.EarlyExitModel.load(folder, class_names=folder / "names.txt")
 
 
 def main() -> None:
@@ -220,7 +221,7 @@ def main() -> None:
     cost_table(options)
     for name in options.models:
         model = with_exits(name, exits)
-        detection_table(model, held_out)
+        detection_table(Path(name).name, model, held_out)
         if options.quiet_clip:
             results, seconds = timed_run(model, options.quiet_clip, "teem", 0)
             whole = timed_run(model, options.quiet_clip, "off", 30)[1] / 30 * len(results)

@@ -17,7 +17,8 @@ constexpr double kHighestOdds = kLowestOdds + kBinWidth * Evidence::kBins;
 
 constexpr double kSpentShare = 0.8;  // The rest of the budget is a margin for chance and for a wrong curve.
 constexpr double kPricePerCredit = 0.4;  // The largest risk taken, for each unit of credit.
-constexpr double kMostCredit = 1.2;      // An easy stretch must not pay for a long run of wrong answers.
+constexpr double kMostSaved =
+    35;  // Inputs' worth of credit: an easy stretch must not pay for a run of wrong answers.
 constexpr double kMemory = 6000;         // Memories are in inputs.
 constexpr double kTrainingWeight = 500;  // Evidence from training counts as at most this many inputs.
 constexpr double kAuditShare = 0.02;
@@ -132,7 +133,7 @@ void AgreementPolicy::learn(const Plan& plan, const Feedback& feedback) {
   const double risk = chosen < exit_count() ? curves_[chosen].risk(confidences[chosen]) : 0;
 
   const double spent = whole ? 0 : std::min(1.0, risk * underestimate());
-  credit_ = std::min(kMostCredit, credit_ + kSpentShare * (1 - agreement_) - spent);
+  credit_ = std::min(kMostSaved * (1 - agreement_), credit_ + kSpentShare * (1 - agreement_) - spent);
   spent_ += spent;
   ++answers_;
   mean_cost_ += (costs_[confidences.size() - 1] - mean_cost_) / kCostMemory;

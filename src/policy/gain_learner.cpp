@@ -21,9 +21,12 @@ GainLearner::GainLearner(double overhead) : ExitPolicy(overhead) {}
 double GainLearner::optimistic_gain(const Bin& bin, int exit, double log_rounds) const {
   constexpr double kVarianceWeight = 0.3;
   constexpr double kRangeWeight = 0.12;
+  constexpr double kLeastTrials = 2.5;
+  constexpr double kLogRoundsOfHaste = 6;  // For some 400 rounds after a change, settling fast matters more.
   const double headroom = bin.headroom / bin.arrivals;
   const double ceiling = headroom - overhead().value_or(0) * onward_share(exit);
-  if (bin.trials == 0) return ceiling;
+  // Gains are skewed, so a few poor trials must not close a bin for good.
+  if (bin.trials < kLeastTrials * (log_rounds - kLogRoundsOfHaste)) return ceiling;
   const double mean = bin.gains / bin.trials;
   const double variance = std::max(0.0, bin.squares / bin.trials - mean * mean);
   const double doubt = log_rounds / bin.trials;
