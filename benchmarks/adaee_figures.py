@@ -6,10 +6,11 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
-import offramp
 from blurred_traces import BLURS, blurred_traces
 from common import CACHE, key_of
 from matplotlib.figure import Figure
+
+import offramp
 
 Traces = dict[float, offramp.Trace]
 ROUNDS = 100_000

@@ -5,10 +5,11 @@ import itertools
 from pathlib import Path
 
 import numpy as np
-import offramp
 from blurred_traces import blurred_traces, held_out
 from common import Targets
 from numpy.typing import NDArray
+
+import offramp
 
 SEEDS = range(10)
 WINDOW = 2000

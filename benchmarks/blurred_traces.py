@@ -6,11 +6,12 @@ import math
 from pathlib import Path
 
 import numpy as np
-import offramp
 import torch
 from common import CACHE
 from PIL import Image
 from torchvision.transforms.functional import gaussian_blur
+
+import offramp
 
 BLURS = (0, 0.5, 0.8, 1, 2, 3)
 

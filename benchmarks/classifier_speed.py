@@ -6,9 +6,10 @@ import time
 from pathlib import Path
 
 import numpy as np
-import offramp
 from blurred_traces import held_out
 from common import Targets, offramp_command
+
+import offramp
 
 
 def main() -> None:

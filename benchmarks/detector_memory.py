@@ -8,8 +8,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
-import offramp
 from common import Targets
+
+import offramp
 
 
 def growth(results: Iterable[offramp.FrameResult], what: str) -> float:

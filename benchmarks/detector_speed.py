@@ -8,11 +8,12 @@ import statistics
 from functools import partial
 from typing import Any
 
-import offramp
 import openvino
 import torch
 from common import CACHE, CLIP, Targets, milliseconds, offramp_command
 from transformers import DetrForObjectDetection
+
+import offramp
 
 
 class Outputs(torch.nn.Module):

@@ -6,10 +6,11 @@ The weights are random, which both sides work as hard for as for trained ones: a
 import statistics
 from functools import partial
 
-import offramp
 import torch
 from common import CACHE, CLIP, Targets, milliseconds, offramp_command
 from random_faster_rcnn import random_faster_rcnn
+
+import offramp
 
 
 def main() -> None:

@@ -5,9 +5,10 @@ import itertools
 from pathlib import Path
 
 import numpy as np
-import offramp
 from blurred_traces import blurred_traces
 from common import Targets
+
+import offramp
 
 SEEDS = range(20)
 

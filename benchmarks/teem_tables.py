@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import offramp
 import torch
 from common import CACHE, CLASSES, key_of, machine, milliseconds
 from pycocotools.coco import COCO
@@ -21,6 +20,8 @@ from random_faster_rcnn import random_faster_rcnn
 from safetensors.torch import save_file
 from torch.utils.flop_counter import FlopCounterMode
 from torchvision.ops import box_iou
+
+import offramp
 
 SIZE = 224
 TEEM_WIDTHS = (128, 256, 128, 256)

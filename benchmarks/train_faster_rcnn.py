@@ -13,7 +13,6 @@ from typing import Any
 
 import cv2
 import numpy as np
-import offramp
 import torch
 from common import CACHE, CLASSES
 from safetensors.torch import save_file
@@ -23,6 +22,8 @@ from torchvision.models.detection.backbone_utils import BackboneWithFPN
 from torchvision.models.detection.image_list import ImageList
 from torchvision.ops import FrozenBatchNorm2d
 from transformers import DetrForObjectDetection
+
+import offramp
 
 SIZE = 224
 LABELS = ["background", *CLASSES.split(",")]

@@ -1,9 +1,10 @@
 import os
 from pathlib import Path
 
-import offramp
 import pytest
 from support import CLIP, ffmpeg, frames_of
+
+import offramp
 
 
 @pytest.fixture(scope="session")

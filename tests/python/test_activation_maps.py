@@ -1,7 +1,8 @@
 import numpy as np
-import offramp
 from PIL import Image
 from support import error_of, output_of
+
+import offramp
 
 
 def test_the_maps_light_up_where_a_person_appeared(detr, walker_frames):

@@ -5,13 +5,14 @@ import json
 import os
 import random
 
-import offramp
 import pytest
 import timm
 import torch
 import torchvision
 from PIL import Image
 from safetensors.torch import load_file, save_file
+
+import offramp
 
 TIMM_NAMES = {
     "mobilenet_v2": "mobilenetv2_100.ra_in1k",

@@ -4,11 +4,12 @@ import threading
 import time
 
 import numpy as np
-import offramp
 import pytest
 import torch
 from PIL import Image, ImageOps
 from support import ROOT, error_of, output_of, records, run
+
+import offramp
 
 
 @pytest.fixture(scope="module")

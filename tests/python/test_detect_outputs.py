@@ -6,9 +6,10 @@ import subprocess
 import time
 
 import numpy as np
-import offramp
 import pytest
 from support import CLIP, PROGRAM, error_of, frames_of, records, run
+
+import offramp
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,6 @@
 """DETR against transformers and pycocotools."""
 
 import numpy as np
-import offramp
 import pytest
 import torch
 from PIL import Image
@@ -9,6 +8,8 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 from support import output_of
 from transformers import DetrConfig, DetrForObjectDetection
+
+import offramp
 
 
 @pytest.fixture(scope="module")

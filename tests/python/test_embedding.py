@@ -4,11 +4,12 @@ import subprocess
 import sys
 
 import numpy as np
-import offramp
 import pytest
 import torch
 from PIL import Image
 from support import ROOT, ffmpeg
+
+import offramp
 
 
 def python(code):

@@ -4,9 +4,10 @@ import json
 import math
 
 import numpy as np
-import offramp
 import pytest
 from support import error_of, output_of
+
+import offramp
 
 POLICIES = {
     "ucb1": lambda **exits: offramp.UCB1(0.1, **exits),

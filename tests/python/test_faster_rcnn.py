@@ -9,7 +9,6 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import offramp
 import pytest
 import torch
 import torchvision
@@ -18,6 +17,8 @@ from random_faster_rcnn import random_faster_rcnn
 from safetensors.torch import load_file, save_file
 from support import PROGRAM, error_of, hub, output_of, records
 from torchvision.models.detection.anchor_utils import AnchorGenerator
+
+import offramp
 
 FEW = {"rpn_post_nms_top_n_test": 100}
 

@@ -4,10 +4,11 @@ import shutil
 import subprocess
 
 import numpy as np
-import offramp
 import pytest
 from PIL import Image
 from support import CLIP, ffmpeg, iou, output_of, records, run
+
+import offramp
 
 SURE = 0.99
 

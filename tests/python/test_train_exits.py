@@ -1,13 +1,14 @@
 import json
 
 import numpy as np
-import offramp
 import pytest
 import torch
 from PIL import Image, ImageDraw
 from safetensors.torch import load_file
 from support import error_of, output_of, run
 from torch.nn import functional
+
+import offramp
 
 
 @pytest.fixture(scope="module")

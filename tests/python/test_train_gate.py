@@ -1,9 +1,10 @@
 import json
 import shutil
 
-import offramp
 import pytest
 from support import CLIP, error_of, ffmpeg, output_of, run
+
+import offramp
 
 QUICK = {"size": 96, "frames": 24, "pairs": 60, "epochs": 1}
 QUICK_OPTIONS = [f"--{name}={value}" for name, value in QUICK.items()]
