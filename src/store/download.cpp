@@ -108,9 +108,9 @@ void fetch_checked(const std::string& url, const std::string& sha256, const fs::
 
 #else
 
-// Without a library for SHA-256, a file is taken at its name.
-bool offramp::has_checksum(const std::filesystem::path& path, const std::string& /*sha256*/) {
-  return std::filesystem::exists(path);
+// Without a library for SHA-256, no file can be shown to be a known one.
+bool offramp::has_checksum(const std::filesystem::path& /*path*/, const std::string& /*sha256*/) {
+  return false;
 }
 
 void offramp::fetch_checked(const std::string& url, const std::string& /*sha256*/,
