@@ -1,31 +1,24 @@
 """Remakes the TEEM paper's three tables, at its 224 px, from videos with MOT boxes or from a CDnet folder."""
 
 import argparse
-import contextlib
-import io
 import json
 import shutil
 import time
-from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
 from common import CACHE, CLASSES, key_of, machine, milliseconds
-from pycocotools.coco import COCO
-from pycocotools.cocoeval import COCOeval
+from ground_truth import score_scene
 from random_faster_rcnn import random_faster_rcnn
 from safetensors.torch import save_file
 from torch.utils.flop_counter import FlopCounterMode
-from torchvision.ops import box_iou
 
 import offramp
 
 SIZE = 224
 TEEM_WIDTHS = (128, 256, 128, 256)
-Frames = list[list[offramp.Detection]]
 
 
 def accuracy_table(
@@ -40,6 +33,7 @@ def accuracy_table(
             paths,
             folder,
             hold_out=hold_out,
+            exits="deep",
             size=SIZE,
             keep_cache=options.keep_cache,
             **settings,
@@ -86,63 +80,6 @@ def cost_table(options: argparse.Namespace) -> None:
         print(f"| ResNet-{depth}, frames/s | {' | '.join(f'{1000 / ms:.1f}' for ms in times)} |")
 
 
-def boxes_of(detections: Sequence[offramp.Detection]) -> torch.Tensor:
-    return torch.tensor([found.box for found in detections]).reshape(-1, 4)
-
-
-def without_still_objects(frames: Frames, every_frame: Frames) -> Frames:
-    """Masks have no box for what never moves, so a box that stays in nine frames of ten is left out."""
-    samples = [boxes_of(frame) for frame in every_frame[:: max(1, len(every_frame) // 20)]]
-
-    def moves(found: offramp.Detection) -> bool:
-        return sum(bool((box_iou(boxes_of([found]), sample) > 0.7).any()) for sample in samples) < 0.9 * len(
-            samples
-        )
-
-    return [list(filter(moves, frame)) for frame in frames]
-
-
-def score(frames: Frames, truth: Frames) -> tuple[float, float]:
-    """mAP over IoU 0.35 to 0.75, without classes; and the mean IoU of the true boxes that were found."""
-
-    def coco(boxes: Frames) -> Any:
-        rows = [
-            (image, d.score, d.box[0], d.box[1], d.box[2] - d.box[0], d.box[3] - d.box[1])
-            for image, frame in enumerate(boxes)
-            for d in frame
-        ]
-        data = COCO()
-        data.dataset = {
-            "images": [{"id": image} for image in range(len(boxes))],
-            "categories": [{"id": 1}],
-            "annotations": [
-                {
-                    "id": n,
-                    "image_id": image,
-                    "category_id": 1,
-                    "score": sure,
-                    "bbox": box,
-                    "area": box[2] * box[3],
-                    "iscrowd": 0,
-                }
-                for n, (image, sure, *box) in enumerate(rows, 1)
-            ],
-        }
-        data.createIndex()
-        return data
-
-    with contextlib.redirect_stdout(io.StringIO()):
-        evaluation = COCOeval(coco(truth), coco(frames), "bbox")
-        evaluation.params.iouThrs = np.linspace(0.35, 0.75, 9)
-        evaluation.evaluate()
-        evaluation.accumulate()
-    best = torch.cat(
-        [box_iou(boxes_of(a), boxes_of(b)).amax(1) for a, b in zip(truth, frames, strict=True) if a and b]
-        or [torch.zeros(0)]
-    )
-    return float(evaluation.eval["precision"][:, :, 0, 0, -1].mean()), float(best[best >= 0.35].mean())
-
-
 def timed_run(
     model: offramp.EarlyExitModel, video: Path, gate: str, count: int
 ) -> tuple[list[offramp.FrameResult], float]:
@@ -166,12 +103,8 @@ def detection_table(title: str, model: offramp.EarlyExitModel, scenes: list[offr
         }
         for name, results in {**ways, "TEEM": gated}.items():
             share = len({r.frame for r in results if r.exit == "full"}) / len(results)
-            frames = [results[number].detections for number in truth]
-            if all(found.track_id is None for boxes in truth.values() for found in boxes):
-                frames = without_still_objects(frames, [r.detections for r in every])
-            rows.setdefault(name, []).append(
-                (share, *score(frames, list(truth.values())), gated_time / whole_time)
-            )
+            scores = score_scene([r.detections for r in results], [r.detections for r in every], truth)
+            rows.setdefault(name, []).append((share, *scores, gated_time / whole_time))
     print(f"\n{title}: frames per detector run, mAP, mean IoU")
     for name, values in rows.items():
         share, precision, overlap, time_share = np.nanmean(values, 0)

@@ -1,6 +1,7 @@
 #include "convert.h"
 
 #include "offramp/error.h"
+#include "offramp/media.h"
 
 namespace offramp::python {
 namespace {
@@ -90,6 +91,14 @@ Picture to_picture(const py::object& image, const std::string& format) {
   if (channels == 4) view.format = bgr ? PixelFormat::bgrx : PixelFormat::rgbx;
   view.planes[0] = {static_cast<const uint8_t*>(array.data()), array.strides(0)};
   return {view, std::make_shared<py::array>(array)};
+}
+
+Picture to_mask(const py::object& mask) {
+  if (mask.is_none()) return {};
+  if (is_path(mask)) return read_picture(mask.cast<Path>());
+  const py::array array = py::array::ensure(mask);
+  return to_rgb(
+      to_picture(array && array.dtype().kind() == 'b' ? array.attr("astype")("uint8") : mask, "rgb").view);
 }
 
 py::iterator iterate_pictures(const py::object& images) {

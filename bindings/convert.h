@@ -47,6 +47,9 @@ py::array_t<Value> column(const std::vector<Row>& rows, Value Row::* field) {
 /// laid out in rows. `format` is "rgb", "bgr", "nv12" or "i420". Destroy it with the GIL held.
 Picture to_picture(const py::object& image, const std::string& format);
 
+/// None, a picture's path, or an array of bytes or booleans. The result owns its pixels, and needs no GIL.
+Picture to_mask(const py::object& mask);
+
 /// Refuses one picture or path, which would otherwise be taken apart into rows or letters.
 py::iterator iterate_pictures(const py::object& images);
 
@@ -66,6 +69,9 @@ void bind_temporal_policy(py::module_& module);
 void bind_exit_policies(py::module_& module);
 void bind_classifier(py::module_& module);
 void bind_model(py::module_& module);
+void bind_video_results(py::module_& module);
+void bind_gate_training(py::module_& module);
+void bind_compare(py::module_& module);
 void bind_video(py::module_& module);
 
 }  // namespace offramp::python

@@ -35,6 +35,9 @@ PYBIND11_MODULE(_core, module) {
   bind_temporal_policy(module);
   bind_exit_policies(module);
   bind_model(module);
+  bind_video_results(module);
+  bind_gate_training(module);
   bind_video(module);
+  bind_compare(module);
   bind_classifier(module);
 }

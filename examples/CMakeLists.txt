@@ -6,7 +6,7 @@ if(NOT TARGET offramp::offramp)
   find_package(offramp REQUIRED)
 endif()
 
-foreach(example classify_pictures count_people)
+foreach(example classify_pictures count_people gate_own_detector)
   add_executable(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE offramp::offramp)
 endforeach()

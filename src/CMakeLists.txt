@@ -1,12 +1,12 @@
 # Each layer uses only those before it.
-set(layers base policy track ops ops/kernels store nets pipeline)
+set(layers base policy track gate ops ops/kernels store nets pipeline)
 if(OFFRAMP_MEDIA)
-  list(APPEND layers media train)
+  list(APPEND layers media compare train)
 endif()
 list(TRANSFORM layers APPEND "/*.cpp")
 file(GLOB sources CONFIGURE_DEPENDS ${layers})
 file(GLOB vectorised CONFIGURE_DEPENDS ops/kernels/*.cpp ops/packed_matrix.cpp ops/winograd.cpp ops/preprocess.cpp
-     track/nms.cpp)
+     track/*.cpp gate/*.cpp train/staging.cpp)
 set_source_files_properties(${vectorised} PROPERTIES COMPILE_OPTIONS "-O3")
 
 # The private headers and what they include, for the library and its tests.

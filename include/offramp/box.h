@@ -12,6 +12,12 @@ struct Box {
   float height() const { return y2 - y1; }
   float area() const { return std::max(width(), 0.0F) * std::max(height(), 0.0F); }
   Box scaled(float across, float down) const { return {x1 * across, y1 * down, x2 * across, y2 * down}; }
+  Box moved(float across, float down) const { return {x1 + across, y1 + down, x2 + across, y2 + down}; }
+  /// About its centre.
+  Box grown(float factor) const {
+    const float across = width() * (factor - 1) / 2, down = height() * (factor - 1) / 2;
+    return {x1 - across, y1 - down, x2 + across, y2 + down};
+  }
   Box intersection(const Box& other) const {
     return {std::max(x1, other.x1), std::max(y1, other.y1), std::min(x2, other.x2), std::min(y2, other.y2)};
   }

@@ -56,6 +56,9 @@ struct Picture {
   std::shared_ptr<const void> owner;
 };
 
+/// A copy in packed RGB.
+Picture to_rgb(const FrameView& frame);
+
 /// The frame rate assumed for frames that come without times.
 inline constexpr double kDefaultFps = 25;
 

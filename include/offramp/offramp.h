@@ -1,10 +1,13 @@
 #pragma once
 
 #include "offramp/activation_maps.h"
+#include "offramp/agreement.h"
 #include "offramp/agreement_policy.h"
 #include "offramp/classifier.h"
+#include "offramp/compare.h"
 #include "offramp/detection_ops.h"
 #include "offramp/error.h"
+#include "offramp/gate.h"
 #include "offramp/learners.h"
 #include "offramp/media.h"
 #include "offramp/model.h"

@@ -39,4 +39,8 @@ struct Scene {
 /// Any other folder is searched for videos and sequences.
 std::vector<Scene> find_scenes(const std::filesystem::path& path);
 
+/// The scenes of all `paths`, each once, and none that `taken` has. Throws for one that cannot be opened.
+std::vector<Scene> distinct_scenes(const std::vector<std::filesystem::path>& paths,
+                                   const std::vector<Scene>& taken = {});
+
 }  // namespace offramp

@@ -36,6 +36,7 @@ class TemporalExitController {
   void reset() { reference_time_.reset(); }
 
   double entropy_threshold() const { return entropy_threshold_; }
+  void set_entropy_threshold(double bits);
   double max_age() const { return max_age_; }
 
  private:

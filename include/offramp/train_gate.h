@@ -35,6 +35,11 @@ struct TrainGateOptions {
   int threads = 0;
   Progress progress = ignore_progress;
   Warn warn = print_warning;
+  std::string exits = "all";  ///< Or "teem0", the automatic gate's exit alone; or "deep", the paper's four.
+  int consecutive_frames = 600;  ///< How many of each scene's first frames teem0 learns from.
+  bool fresh = false;            ///< Start teem0 from random weights, not from the model's.
+  /// For teem0: a folder with NAME.jsonl for each scene, from any detector; empty to run the model.
+  std::filesystem::path answers{};
 };
 
 /// How well one exit tells changed pairs, the positive class, from unchanged ones.
@@ -46,12 +51,22 @@ struct ExitScore {
   double accuracy = 0, precision = 0, recall = 0, f1 = 0;
 };
 
+/// The automatic gate on a scene that it was not trained on.
+struct GateScore {
+  struct Result {
+    double agreement = 0, frames_per_run = 0;
+  };
+  std::string scene;
+  Result before, after;  ///< With the model's teem0, and with the new one.
+};
+
 struct GateReport {
   std::vector<std::string> trained_on, held_out;
   std::vector<ExitScore> scores;
+  std::vector<GateScore> gate_scores;
 };
 
-/// Trains a TEEM after each stage of a detector and writes a model folder for `EarlyExitModel::load`.
+/// Trains a detector's temporal exits and writes a model folder for `EarlyExitModel::load`.
 /// After a stop, the same call resumes from what it had cached.
 GateReport train_gate(const EarlyExitModel& model, const std::vector<std::filesystem::path>& videos,
                       const std::filesystem::path& folder, const TrainGateOptions& options = {});

@@ -117,9 +117,10 @@ MappedFile::MappedFile(const fs::path& path) : size_(size_of_plain_file(path)) {
 }
 
 void for_each_line(const fs::path& path,
-                   const std::function<void(int64_t number, std::string_view line)>& visit) {
+                   const std::function<void(int64_t number, std::string_view line)>& visit,
+                   size_t longest_line) {
   constexpr size_t kMostBytes = size_t{256} << 20;
-  constexpr size_t kLongestLine = 4096;
+
   constexpr int64_t kMostLines = 5'000'000;
   const MappedFile file(path);
   std::string_view text = file.text();
@@ -131,8 +132,8 @@ void for_each_line(const fs::path& path,
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   for (int64_t number = 1; !text.empty(); ++number) {
     const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
-    if (line.size() > kLongestLine)
-      throw InputError(path.string(), ", line ", number, ": it is longer than ", kLongestLine, " bytes");
+    if (line.size() > longest_line)
+      throw InputError(path.string(), ", line ", number, ": it is longer than ", longest_line, " bytes");
     if (number > kMostLines) throw InputError(path.string(), " has more than ", kMostLines, " lines");
     text.remove_prefix(line.size());
     text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<size_t>(text.size(), 1));

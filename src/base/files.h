@@ -64,6 +64,7 @@ std::string read_file(const fs::path& path);
 
 /// Gives each line of a UTF-8 file, with its number from 1 and without its line end. Throws `InputError`.
 void for_each_line(const fs::path& path,
-                   const std::function<void(int64_t number, std::string_view line)>& visit);
+                   const std::function<void(int64_t number, std::string_view line)>& visit,
+                   size_t longest_line = 4096);
 
 }  // namespace offramp

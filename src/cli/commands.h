@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "offramp/compare.h"
 #include "offramp/learners.h"
 #include "offramp/model.h"
 #include "offramp/results.h"
@@ -30,8 +31,17 @@ struct DetectArguments {
   DetectOptions options;
   DetectJob job;
   std::string gate = "auto";
+  std::filesystem::path mask;
 };
 int detect(DetectArguments arguments);
+
+struct CompareArguments {
+  ModelArguments model{kDefaultDetector};
+  CompareOptions options;
+  std::vector<std::filesystem::path> videos, outputs;
+  std::filesystem::path mask;
+};
+int compare(CompareArguments arguments);
 
 struct TrainGateArguments {
   ModelArguments model{kDefaultDetector};

@@ -41,10 +41,21 @@ void add_list_option(CLI::App& command, const char* name, std::vector<std::strin
   command.add_option(name, values, help)->delimiter(',')->allow_extra_args(false)->default_str("");
 }
 
+void add_gate_options(CLI::App& command, DetectOptions& options, std::filesystem::path& mask) {
+  command.add_option("--size", options.size, "The short side of the detector's input");
+  command.add_option("--min-score", options.min_score, "Leave out boxes that score less");
+  add_list_option(command, "--classes", options.classes, "Only these, such as person,car");
+  command.add_option("--max-age", options.max_age, "Never reuse detections this many seconds old");
+  command.add_option("--entropy", options.entropy_threshold,
+                     "An exit decides when its entropy is below this, in bits");
+  command.add_option("--mask", mask, "A picture that is white where objects count")->default_str("");
+  command.add_option("--agreement", options.agreement, "The agreement with detecting every frame to aim at");
+}
+
 void add_detect(CLI::App& app, Action& action) {
   const auto [command, arguments] =
       add_command<DetectArguments>(app, "detect", "Find objects in video", action, detect);
-  DetectOptions& options = arguments->options;
+
   command->add_option("SOURCE", arguments->job.sources, "Video files, folders of frames or pictures")
       ->required()
       ->default_str("");
@@ -52,16 +63,33 @@ void add_detect(CLI::App& app, Action& action) {
       ->add_option("-o,--output", arguments->job.outputs, ".jsonl, .csv, .txt (MOT) or .mp4; may be repeated")
       ->allow_extra_args(false)
       ->default_str("-");
-  command->add_option("--size", options.size, "The short side of the detector's input");
   command->add_option("--gate", arguments->gate, "auto, teem or off");
-  command->add_option("--min-score", options.min_score, "Leave out boxes that score less");
-  add_list_option(*command, "--classes", options.classes, "Only these, such as person,car");
-  command->add_option("--max-age", options.max_age, "Never reuse detections this many seconds old");
-  command->add_option("--entropy", options.entropy_threshold,
-                      "An exit decides when its entropy is below this, in bits");
+  add_gate_options(*command, arguments->options, arguments->mask);
   command->add_option("--frames", arguments->job.max_frames,
                       "Stop after this many frames of each source; 0 for all");
   command->add_option("--fps", arguments->job.fps, "The frame rate of a folder of frames");
+  add_model_options(*command, arguments->model);
+}
+
+void add_compare(CLI::App& app, Action& action) {
+  const auto [command, arguments] = add_command<CompareArguments>(
+      app, "compare", "Score ways of skipping frames on your own footage", action, compare);
+  CompareOptions& options = arguments->options;
+  command->add_option("VIDEO", arguments->videos, "Video files or folders of frames")
+      ->required()
+      ->default_str("");
+  command->add_option("-o,--output", arguments->outputs, ".svg (a plot), .csv or .jsonl; may be repeated")
+      ->allow_extra_args(false)
+      ->default_str("");
+  add_list_option(*command, "--methods", options.methods,
+                  "Only these, of auto,teem,stride,stride+tracker,motion,motion+tracker");
+  command->add_option("--frames", options.frames, "Use this many frames of each video; 0 for all");
+  command
+      ->add_option("--answers", options.answers,
+                   "A folder with each video's stored detections, as NAME.jsonl")
+      ->default_str("");
+  command->add_flag("--rerun", options.rerun, "Also time auto and its nearest rival from file to results");
+  add_gate_options(*command, options.detect, arguments->mask);
   add_model_options(*command, arguments->model);
 }
 
@@ -90,6 +118,13 @@ void add_train_gate(CLI::App& train, Action& action) {
   command->add_option("-o,--output", arguments->output, "The model folder to write")
       ->required()
       ->default_str("");
+  command->add_option("--exits", options.exits, "teem0 (for --gate auto), deep (for --gate teem) or all");
+  command->add_option("--consecutive-frames", options.consecutive_frames, "Frames of each scene for teem0");
+  command
+      ->add_option("--answers", options.answers,
+                   "For teem0, a folder with each scene's stored detections, as NAME.jsonl")
+      ->default_str("");
+  command->add_flag("--fresh", options.fresh, "Train teem0 from random weights");
   command->add_option("--labels", arguments->labels, "auto (ground truth where there is some) or detector");
   add_list_option(*command, "--classes", options.classes, "The detector's classes that count as objects");
   command
@@ -97,7 +132,7 @@ void add_train_gate(CLI::App& train, Action& action) {
       ->allow_extra_args(false)
       ->default_str("");
   command->add_option("--size", options.size, "The short side of the detector's input");
-  command->add_option("--frames", options.frames_per_scene, "Frames to use of each scene");
+  command->add_option("--frames", options.frames_per_scene, "Frames of each scene for the deep exits");
   command->add_option("--pairs", options.pairs, "Pairs of frames to train on");
   command->add_option("--epochs", options.epochs, "Passes over the pairs");
   command->add_option("--specialise", options.specialise,
@@ -179,6 +214,7 @@ int run(int count, char** words) {
   app.require_subcommand(1);
   Action action;
   add_detect(app, action);
+  add_compare(app, action);
   add_explain(app, action);
   add_classify(app, action);
   add_replay(app, action);

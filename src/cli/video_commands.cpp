@@ -17,6 +17,10 @@ void summarise(const DetectStats& stats, double seconds) {
   if (stats.frames == 0) return;
   say(pace(stats.frames, "frames", seconds, stats.exits));
   if (stats.detector_runs() == stats.frames) return;
+  if (stats.estimated_agreement) {
+    say(concat("Estimated agreement with detecting every frame: ", fixed(*stats.estimated_agreement, 3), " (",
+               stats.audits, " audits)."));
+  }
   const double ungated = seconds - stats.seconds + stats.ungated_seconds();
   say(concat("Detecting every frame would take about ", fixed(ungated, 1), " s, judging by the ",
              stats.detector_runs(), " whole runs: ", fixed(std::abs(ungated - seconds), 1),
@@ -31,6 +35,7 @@ int detect(DetectArguments arguments) {
   arguments.job.progress = show_progress;
   arguments.job.warn = warn;
   arguments.job.unreadable = complain;
+  if (!arguments.mask.empty()) arguments.options.mask = read_picture(arguments.mask);
   VideoDetector detector(arguments.model.load(), arguments.options);
   const Stopwatch clock;
   try {
@@ -41,6 +46,19 @@ int detect(DetectArguments arguments) {
   }
   summarise(detector.stats(), clock.seconds());
   return has_complained() ? 1 : 0;
+}
+
+int compare(CompareArguments arguments) {
+  arguments.options.detect.threads = arguments.model.threads;
+  arguments.options.progress = show_progress;
+  arguments.options.warn = warn;
+  if (!arguments.mask.empty()) arguments.options.detect.mask = read_picture(arguments.mask);
+  for (const fs::path& output : arguments.outputs) Comparison::check_output(output);
+  const Comparison comparison = offramp::compare(arguments.model.load(), arguments.videos, arguments.options);
+  say(concat("Compared ", comparison.trials.size(), " settings on ", comparison.frames, " frames."));
+  std::cout << comparison.table();
+  for (const fs::path& output : arguments.outputs) comparison.save(output);
+  return 0;
 }
 
 int explain(const ExplainArguments& arguments) {
@@ -66,13 +84,18 @@ int train_gate(TrainGateArguments arguments) {
       offramp::train_gate(arguments.model.load(), arguments.videos, arguments.output, arguments.options);
   say("Trained on " + join(report.trained_on));
   say("Held out " + join(report.held_out));
-  say("exit   split  pairs  accuracy  precision  recall  F1");
+  if (!report.scores.empty()) say("exit   split  pairs  accuracy  precision  recall  F1");
   for (const ExitScore& score : report.scores) {
     say(concat(std::left, std::setw(7), score.exit, std::setw(7), score.split, std::setw(7), score.pairs,
                std::setw(10), fixed(score.accuracy, 3), std::setw(11), fixed(score.precision, 3),
                std::setw(8), fixed(score.recall, 3), fixed(score.f1, 3)));
   }
-  say(concat("Use it with --model ", arguments.output.string(), " --gate teem"));
+  for (const auto& [scene, before, after] : report.gate_scores) {
+    say(concat("teem0 on ", scene, ": agreement ", fixed(after.agreement, 3), " at ",
+               fixed(after.frames_per_run, 1), " frames a run; before, ", fixed(before.agreement, 3), " at ",
+               fixed(before.frames_per_run, 1)));
+  }
+  say(concat("Use it with --model ", arguments.output.string()));
   return 0;
 }
 

@@ -91,6 +91,8 @@ std::string to_json(const std::string& source, const FrameResult& result) {
                         {"exit", result.exit}};
   if (!result.file.empty()) record["file"] = result.file;
   record["detections"] = std::move(detections);
+  if (!result.entered.empty()) record["entered"] = result.entered;
+  if (!result.left.empty()) record["left"] = result.left;
   return dump_json(record);
 }
 

@@ -10,12 +10,15 @@
 
 namespace offramp {
 
+struct TinyTeem;
+
 struct EarlyExitModel::Parts {
   std::string name;
   ModelFiles files;
   ModelConfig config;
   Network network;
   std::map<int, Teem> teems{};  ///< By stage.
+  std::shared_ptr<const TinyTeem> tiny_teem{};
   std::vector<ClassifierExit>
       classifier_exits{};  ///< In the order in which they are asked; then the last layer.
   std::string identity{};  ///< Of a classifier's weights and exits, for a policy to recognise them by.

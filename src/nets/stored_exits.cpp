@@ -1,6 +1,7 @@
 #include "nets/stored_exits.h"
 
 #include "base/files.h"
+#include "nets/stored_tiny_teem.h"
 #include "store/catalogue.h"
 
 namespace offramp {
@@ -72,10 +73,15 @@ ClassifierExit untrained_glance(const ClassifierExit& last) {
 }  // namespace
 
 void attach_temporal_exits(Parts& parts, Engine engine) {
+  const fs::path folder =
+      parts.files.exits ? fs::absolute(parts.files.exits->origin).parent_path() : fs::path();
+  parts.tiny_teem =
+      read_tiny_teem(!folder.empty() && fs::exists(folder / kTinyTeemFile) ? folder : fs::path());
+  const bool has_own = parts.files.exits && parts.files.exits->description.contains("exits");
   const fs::path shipped = shipped_models_folder() / kDefaultDetector;
-  if (!parts.files.exits && !fs::exists(shipped)) return;
-  for_each_exit(parts, parts.files.exits ? *parts.files.exits : ExitsFile::read(shipped),
-                parts.files.exits.has_value(), "teem", [&](const Json& entry, const Weights& weights) {
+  if (!has_own && !fs::exists(shipped)) return;
+  for_each_exit(parts, has_own ? *parts.files.exits : ExitsFile::read(shipped), has_own, "teem",
+                [&](const Json& entry, const Weights& weights) {
                   const int stage = entry.at("stage");
                   parts.teems.try_emplace(stage, weights, parts.network.backbone->stages()[stage].channels,
                                           engine);

@@ -6,6 +6,7 @@
 namespace offramp {
 
 /// A detector's own TEEMs, which must all fit; or else those of the shipped ones that do.
+/// Likewise its own tiny TEEM, or else the shipped one.
 void attach_temporal_exits(EarlyExitModel::Parts& parts, Engine engine);
 
 /// A classifier's trained exits and head. Without any, it gets a glance that shares its `last_layer`.

@@ -7,6 +7,7 @@
 #include "ops/buffer.h"
 #include "ops/kernels/resample.h"
 #include "ops/parallel.h"
+#include "ops/thread_scope.h"
 
 namespace offramp {
 namespace {
@@ -136,6 +137,19 @@ void preprocess(const FrameView& frame, const Resampling& resampling, const Norm
                                out + y * cropped.width * 3);
     }
   });
+}
+
+Picture to_rgb(const FrameView& frame) {
+  frame.check();
+  constexpr float kLevel = 1.0F / 255;
+  const int64_t count = int64_t{3} * frame.size.width * frame.size.height;
+  const Buffer levels = borrow_floats(count);
+  const ThreadScope alone(1);  // It may be called from a detector that has threads of its own.
+  preprocess(frame, {frame.size, frame.size}, {{0, 0, 0}, {kLevel, kLevel, kLevel}}, levels.get());
+  const std::shared_ptr<uint8_t[]> bytes(new uint8_t[count]);
+  std::transform(levels.get(), levels.get() + count, bytes.get(),
+                 [](float level) { return static_cast<uint8_t>(level + 0.5F); });
+  return {FrameView::packed(bytes.get(), frame.size), bytes};
 }
 
 }  // namespace offramp

@@ -1,8 +1,14 @@
 #include "pipeline/detection_filter.h"
 
+#include <ATen/core/Tensor.h>
+
 #include "offramp/error.h"
 
 namespace offramp {
+
+Size size_of(const at::Tensor& input) {
+  return {static_cast<int>(input.size(3)), static_cast<int>(input.size(2))};
+}
 
 DetectionFilter::DetectionFilter(const EarlyExitModel& model, const std::vector<std::string>& classes,
                                  float min_score)

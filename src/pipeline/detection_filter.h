@@ -4,6 +4,9 @@
 
 namespace offramp {
 
+/// Of a [1, 3, H, W] input.
+Size size_of(const at::Tensor& input);
+
 /// Turns a model's candidates into what a user asked to see.
 class DetectionFilter {
  public:

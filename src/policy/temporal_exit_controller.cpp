@@ -18,6 +18,10 @@ TemporalExitController::TemporalExitController(double entropy_threshold, double 
     : entropy_threshold_(checked("the entropy threshold", entropy_threshold, 0, 1)),
       max_age_(checked("the maximum age", max_age, 0, INFINITY)) {}
 
+void TemporalExitController::set_entropy_threshold(double bits) {
+  entropy_threshold_ = checked("the entropy threshold", bits, 0, 1);
+}
+
 TemporalExitController::Decision TemporalExitController::decide(ChangeLogits logits) const {
   const double entropy = entropy_bits(logits);
   if (std::isnan(entropy)) {

@@ -18,8 +18,8 @@ std::string checksum(const TensorFile& file) {
 
 }  // namespace
 
-ExitsFile ExitsFile::read(const std::filesystem::path& folder) {
-  const std::string origin = (folder / kName).string();
+ExitsFile ExitsFile::read(const std::filesystem::path& folder, const char* file_name) {
+  const std::string origin = (folder / file_name).string();
   TensorFile file = read_safetensors(origin);
   if (!file.metadata.contains(kDescription)) throw ModelError(origin, " was not written by Offramp");
   Json description = parse_json(file.metadata[kDescription], origin);
@@ -29,7 +29,7 @@ ExitsFile ExitsFile::read(const std::filesystem::path& folder) {
   return {std::move(description), std::move(file.tensors), origin};
 }
 
-void ExitsFile::write(const std::filesystem::path& folder) const {
+void ExitsFile::write(const std::filesystem::path& folder, const char* file_name) const {
   Json versioned = description;
   versioned["format_version"] = kFormatVersion;
   TensorFile file{.tensors = {}, .metadata = {{kDescription, dump_json(versioned)}}};
@@ -38,7 +38,7 @@ void ExitsFile::write(const std::filesystem::path& folder) const {
     file.tensors[name] = tensor.detach().to(tensor.dim() > 1 ? at::kHalf : at::kFloat).contiguous();
   }
   file.metadata[kChecksum] = checksum(file);
-  write_safetensors(folder / kName, file);
+  write_safetensors(folder / file_name, file);
 }
 
 }  // namespace offramp

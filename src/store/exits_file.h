@@ -21,9 +21,9 @@ struct ExitsFile {
   TensorMap tensors;
   std::string origin{};
 
-  static ExitsFile read(const std::filesystem::path& folder);
+  static ExitsFile read(const std::filesystem::path& folder, const char* file_name = kName);
   /// Stores the tensors in half precision.
-  void write(const std::filesystem::path& folder) const;
+  void write(const std::filesystem::path& folder, const char* file_name = kName) const;
 };
 
 }  // namespace offramp

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/files.h"
+#include "media/answers.h"
 #include "nets/model_parts.h"
 #include "offramp/media.h"
 #include "ops/tensors.h"
@@ -15,32 +16,15 @@
 namespace offramp {
 namespace {
 
-constexpr float kLowestScore = 0.3F;
 constexpr int64_t kFinestStride = 4;
 constexpr int64_t kBoxColumns = 6;  // x1, y1, x2, y2, score, class
-
-void add_identity(Hash& hash, const fs::path& file) {
-  hash.add(concat(fs::canonical(file), fs::file_size(file), " ",
-                  fs::last_write_time(file).time_since_epoch().count()));
-}
-
-fs::path folder_for(const EarlyExitModel& model, const Scene& scene, int size) {
-  Hash key;
-  key.add(concat(version(), " ", size));
-  add_identity(key, model.parts().files.weights);
-  for (const fs::path& file :
-       fs::is_directory(scene.frames) ? list_pictures(scene.frames) : std::vector{scene.frames}) {
-    if (fs::is_regular_file(file)) add_identity(key, file);
-  }
-  return cache_folder() / "training" / key.hex();
-}
 
 void store_frame(const EarlyExitModel& model, const FrameView& frame, int size, const fs::path& path) {
   const at::Tensor input = model.preprocess(frame, size);
   std::vector<at::Tensor> features;
   std::vector<float> rows;
   for (const Detection& found : model.detect(input, features)) {
-    if (found.score < kLowestScore) continue;
+    if (found.score < kFaintScore) continue;
     const Box box =
         found.box.scaled(1 / static_cast<float>(input.size(3)), 1 / static_cast<float>(input.size(2)));
     rows.insert(rows.end(),
@@ -102,14 +86,14 @@ std::vector<int64_t> choose_frames(int64_t length, int64_t count) {
 }
 
 CachedClip cache_scene(const EarlyExitModel& model, const Scene& scene, const TrainGateOptions& options) {
-  const DetectionFilter filter(model, options.classes, kLowestScore);
+  const DetectionFilter filter(model, options.classes, kFaintScore);
   const std::optional<GroundTruth> truth =
       options.labels == LabelSource::automatic ? scene.read_truth(options.progress) : std::nullopt;
   const int64_t first = truth ? truth->first : 0;
   const int64_t end = std::min(count_frames(scene, options), truth ? truth->last + 1 : INT64_MAX);
   const std::vector<int64_t> wanted =
       choose_frames(std::max<int64_t>(end - first, 0), options.frames_per_scene);
-  CachedClip clip{scene.path, folder_for(model, scene, options.size), {}};
+  CachedClip clip{scene.path, cache_folder() / "training" / cache_key(model, scene, options.size), {}};
   make_folder(clip.folder);
 
   const auto source =

@@ -134,6 +134,21 @@ std::optional<GroundTruth> Scene::read_truth(const Progress& progress) const {
   return fs::is_directory(truth) ? read_cdnet(truth, progress) : read_mot(truth);
 }
 
+std::vector<Scene> distinct_scenes(const std::vector<fs::path>& paths, const std::vector<Scene>& taken) {
+  std::vector<Scene> scenes;
+  for (const fs::path& path : paths) {
+    for (Scene& scene : find_scenes(path)) {
+      open_video(scene.frames, {.threads = 1});  // A bad path must not wait for the scenes before it.
+      const auto same = [&](const Scene& other) { return fs::equivalent(other.frames, scene.frames); };
+      if (std::none_of(scenes.begin(), scenes.end(), same) &&
+          std::none_of(taken.begin(), taken.end(), same)) {
+        scenes.push_back(std::move(scene));
+      }
+    }
+  }
+  return scenes;
+}
+
 std::vector<Scene> find_scenes(const fs::path& path) try {
   constexpr int kDeepest = 3;  // As in CDnet's dataset/category/scene.
   std::vector<Scene> scenes;

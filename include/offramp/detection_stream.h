@@ -1,0 +1,77 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "offramp/box.h"
+#include "offramp/frame.h"
+#include "offramp/model.h"
+
+namespace offramp {
+
+/// The agreement with the detector run on every frame that a gate aims at by default.
+inline constexpr double kDefaultGateAgreement = 0.96;
+
+struct FrameResult {
+  int64_t frame = 0;
+  double time = 0;
+  std::string exit = kFullExit;       ///< "full" when the whole detector ran; otherwise the exit taken.
+  std::vector<Detection> detections;  ///< In the frame's pixels, best first.
+  Size size;
+  std::string file{};          ///< For a frame of a folder, its file's name.
+  std::vector<int> entered{};  ///< The tracks that this frame reports for the first time.
+  std::vector<int> left{};     ///< The tracks that have ended. Their ids do not come back.
+};
+
+struct DetectStats {
+  int64_t frames = 0;
+  std::map<std::string, int64_t> exits;  ///< Frames that ended at each.
+  double seconds = 0;                    ///< In the detector and its gate.
+  double detector_seconds = 0;           ///< Of that, in whole runs, not counting their exits.
+  int64_t audits = 0;                    ///< Runs on frames that the first exit would have skipped.
+  /// With the detector run on every frame. Only the tracking gate estimates it.
+  std::optional<double> estimated_agreement;
+
+  int64_t detector_runs() const;
+  /// What detecting every frame would have taken, at the mean time of the whole runs.
+  double ungated_seconds() const;
+};
+
+/// One stream of frames and their detections: what `Gate` and `VideoDetector` have in common.
+/// One thread at a time may use it.
+class DetectionStream {
+ public:
+  /// How a frame gets its detections, for the library's own use.
+  class Method;
+  explicit DetectionStream(std::unique_ptr<Method> method);
+  DetectionStream(DetectionStream&&) noexcept;
+  DetectionStream& operator=(DetectionStream&&) noexcept;
+  ~DetectionStream();
+
+  /// The next frame of the stream. Without a time, it follows the last one at `kDefaultFps`.
+  FrameResult operator()(const FrameView& frame, std::optional<double> time = {});
+  /// The same, keeping the frame's own number and time.
+  FrameResult operator()(const Frame& frame);
+
+  /// Starts a new stream and gives each of its results to `receive`, which may throw to cancel.
+  void run(FrameSource& source, const std::function<void(const FrameResult&)>& receive);
+
+  /// Starts a new stream. The statistics go on.
+  void reset();
+
+  const DetectStats& stats() const { return stats_; }
+
+ private:
+  FrameResult process(const FrameView& frame, FrameResult result);
+
+  std::unique_ptr<Method> method_;
+  DetectStats stats_;
+  int64_t next_number_ = 0;
+  double next_time_ = 0;
+};
+
+}  // namespace offramp

@@ -1,0 +1,113 @@
+#include "gate/lookout.h"
+
+namespace offramp {
+namespace {
+
+/// The minimum score of the gates that the tiny TEEM learned from.
+constexpr float kUsualMinScore = 0.7F;
+
+/// Bends the range of scores so that `from` comes to lie at `to`.
+float rescaled(float score, float from, float to) {
+  if (from == to) return score;
+  return score < from ? score / from * to : std::lerp(to, 1.0F, (score - from) / (1 - from));
+}
+
+}  // namespace
+
+Lookout::Lookout(std::shared_ptr<const TinyTeem> exit, float min_score, Region region)
+    : exit_(std::move(exit)),
+      region_(std::move(region)),
+      min_score_(min_score),
+      tracked_min_score_(std::max(min_score, kUsualMinScore)),
+      tracker_(tracked_min_score_) {}
+
+void Lookout::start(const SmallFrame& frame) {
+  tracker_.clear();
+  maps_.reset();
+  forecast_ = {};
+  scenery_.emplace(frame);
+  watched_ = region_.cells(frame);
+  habits_.emplace(watched_.rows(), watched_.cols());
+}
+
+bool Lookout::look(SmallFrame next) {
+  if (!scenery_ || next.bounds != frame().bounds || next.factor != frame().factor) {
+    start(next);
+    return false;
+  }
+  ++age_;
+  scenery_->advance(std::move(next));
+  tracker_.follow(*scenery_);
+  Eigen::MatrixXf edge_cues = Cues::of_edges(tracker_.tracks(), frame().bounds, age_);
+  if (exit_) {
+    const Eigen::Array4Xf shares = exit_->adjust_edges(edge_cues);
+    for (int index = 0; index < shares.cols(); ++index) tracker_.adjust(index, shares.col(index));
+  }
+  maps_.emplace(*scenery_, tracker_.tracks(), watched_);
+  cues_ = Cues(*scenery_, tracker_.tracks(), *maps_, *habits_, age_);
+  cues_.of[kEdges] = std::move(edge_cues);
+  habits_->see_frame(*maps_);
+  if (exit_) judge();
+  return true;
+}
+
+void Lookout::judge() {
+  const Chances chances = (*exit_)(cues_);
+  forecast_ = {};
+  for (const Subject subject : {kTracks, kSpots, kWholeFrame}) {
+    (subject == kTracks ? forecast_.tracked : forecast_.untracked) +=
+        {0, chances[subject].row(kMissesSure).sum(), chances[subject].row(kMissesMoving).sum()};
+  }
+  for (int index = 0; index < chances[kTracks].cols(); ++index) {
+    const Track& track = tracker_.tracks()[index];
+    const auto chance = chances[kTracks].col(index);
+    // A box is worth more risk the likelier it is to be a sure one. A hidden one must do better, so as not to
+    // blink.
+    const float bar = 0.1F + 0.5F * chance[kStandsForSure] + chance[kStandsForMoving];
+    tracker_.show(index, chance[kUnfounded] < bar * (track.shown ? 1 : 0.7F));
+    forecast_.tracked += track.shown ? BoxCounts{.shown = chance[kUnfounded]}
+                                     : BoxCounts{0, chance[kStandsForSure], chance[kStandsForMoving]};
+  }
+}
+
+Mistakes Lookout::correct(std::span<const Detection> found) {
+  std::vector<Detection> boxes = frame().shrunk(found);
+  for (Detection& box : boxes) box.score = rescaled(box.score, min_score_, tracked_min_score_);
+  std::erase_if(boxes, [](const Detection& box) { return box.score < kFaintScore; });
+  const std::vector<Detection> before = tracker_.shown(frame().bounds);
+  const std::vector<int> partners = match_shown(before, boxes);
+  tracker_.correct(boxes, *scenery_);
+
+  Mistakes unmatched{{.shown = static_cast<double>(before.size())}, {}};
+  std::vector<Box> news;
+  for (size_t index = 0; index < boxes.size(); ++index) {
+    if (partners[index] >= 0) {
+      --unmatched.tracked.shown;
+    } else if (boxes[index].score >= kSureScore) {
+      const auto track = std::ranges::find(tracker_.tracks(), boxes[index], &Track::detection);
+      const bool known = track != tracker_.tracks().end() && track->record().hits > 1;
+      (known ? unmatched.tracked : unmatched.untracked) += {0, 1, known && !track->is_moving() ? 0.0 : 1.0};
+      news.push_back(boxes[index].box);
+    }
+  }
+  if (maps_) habits_->see_run(*maps_, news, boxes);
+  age_ = 0;
+  return unmatched;
+}
+
+std::vector<Detection> Lookout::shown() const {
+  std::vector<Detection> boxes = frame().enlarged(tracker_.shown(frame().bounds));
+  for (Detection& box : boxes) box.score = rescaled(box.score, tracked_min_score_, min_score_);
+  return boxes;
+}
+
+BoxCounts Lookout::census() const {
+  BoxCounts counts;
+  for (const Track& track : tracker_.tracks()) {
+    const double sure = track.detection().score >= kSureScore ? 1 : 0;
+    if (track.shown) counts += {1, sure, track.is_moving() ? sure : 0};
+  }
+  return counts;
+}
+
+}  // namespace offramp

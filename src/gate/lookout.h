@@ -1,0 +1,56 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "gate/mistakes.h"
+#include "gate/tiny_teem.h"
+#include "track/region.h"
+
+namespace offramp {
+
+/// Follows one stream's objects between detector runs, and forecasts how many of its boxes are wrong.
+/// Boxes go in and come out in the frame's pixels.
+class Lookout {
+ public:
+  /// Without an `exit` it forecasts nothing, which serves to gather the first training data.
+  /// Changes count only in `region`.
+  Lookout(std::shared_ptr<const TinyTeem> exit, float min_score, Region region = {});
+
+  /// Takes the next frame. False if the detector has to see it: it is the first, or has a new size.
+  bool look(SmallFrame next);
+  /// Takes the detector's boxes for that frame, best first. Returns how many boxes had had no partner.
+  Mistakes correct(std::span<const Detection> found);
+
+  std::vector<Detection> shown() const;
+  /// The expected numbers of boxes without a partner.
+  const Mistakes& forecast() const { return forecast_; }
+  /// The training footage has few objects so small that they are only a speck here, but other detectors find
+  /// them. So new change gets a run within three frames, whatever the forecast.
+  bool is_curious() const { return cues_.has_new_speck && age_ >= 3; }
+  /// The numbers of boxes that the tracks stand for.
+  BoxCounts census() const;
+
+  const Tracker& tracker() const { return tracker_; }
+  const Cues& cues() const { return cues_; }
+  const SmallFrame& frame() const { return scenery_->frame(); }
+
+ private:
+  void start(const SmallFrame& frame);
+  void judge();
+
+  std::shared_ptr<const TinyTeem> exit_;
+  Region region_;
+  /// A detector whose boxes count from a low score has its scores raised to the range that the exit knows.
+  float min_score_, tracked_min_score_;
+  Floats watched_;
+  Tracker tracker_;
+  std::optional<Scenery> scenery_;
+  std::optional<CameraHabits> habits_;
+  std::optional<ChangeMaps> maps_;
+  Cues cues_;
+  Mistakes forecast_;
+  int age_ = 0;
+};
+
+}  // namespace offramp

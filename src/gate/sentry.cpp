@@ -1,0 +1,38 @@
+#include "gate/sentry.h"
+
+namespace offramp {
+
+Sentry::Sentry(Lookout lookout, const TemporalExitController& controller, double agreement)
+    : lookout_(std::move(lookout)),
+      controller_(controller),
+      usual_threshold_(controller.entropy_threshold()),
+      audit_(agreement) {}
+
+bool Sentry::needs_detector(SmallFrame frame, double time) {
+  const bool known = lookout_.look(std::move(frame));
+  // A run that failed has left the boxes as stale as they were.
+  if (!known || reason_ != Reason::none || audit_.is_due() || lookout_.is_curious()) controller_.reset();
+  const ChangeLogits logits = audit_.weigh(lookout_.forecast());
+  controller_.set_entropy_threshold(audit_.entropy_threshold(usual_threshold_));
+  if (controller_.step(time, [&](int exit) { return exit == 0 ? std::optional(logits) : std::nullopt; })) {
+    audit_.skipped(lookout_.census());
+    return false;
+  }
+  const bool content = controller_.decide(logits) == TemporalExitController::Decision::reuse;
+  reason_ = !known                              ? Reason::fresh_start
+            : content && !lookout_.is_curious() ? Reason::chance
+                                                : Reason::forecast;
+  return true;
+}
+
+void Sentry::correct(std::span<const Detection> found) {
+  const Mistakes unmatched = lookout_.correct(found);
+  if (reason_ == Reason::fresh_start) {
+    audit_.restarted(lookout_.census());
+  } else {
+    audit_.checked(lookout_.census(), unmatched, reason_ == Reason::chance);
+  }
+  reason_ = Reason::none;
+}
+
+}  // namespace offramp

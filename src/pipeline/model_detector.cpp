@@ -1,0 +1,38 @@
+#include "pipeline/model_detector.h"
+
+#include <ATen/core/Tensor.h>
+
+#include "nets/model_parts.h"
+#include "offramp/agreement.h"
+#include "ops/thread_scope.h"
+#include "pipeline/detection_filter.h"
+
+namespace offramp {
+
+Detector model_detector(const EarlyExitModel& model, const DetectOptions& options) {
+  check_detect_options(model, options);
+  return [model, size = options.size, threads = options.threads,
+          filter = DetectionFilter(model, options.classes, std::min(options.min_score, kFaintScore))](
+             const FrameView& frame) {
+    const ThreadScope scope(threads);
+    const at::Tensor input = model.preprocess(frame, size);
+    std::vector<at::Tensor> features;
+    return filter(model.detect(input, features), size_of(input), frame.size);
+  };
+}
+
+void check_detect_options(const EarlyExitModel& model, const DetectOptions& options) {
+  model.parts().detector();
+  check_input_size(options.size);
+  resolve_threads(options.threads);
+}
+
+GateOptions gate_options(const DetectOptions& options) {
+  return {.min_score = options.min_score,
+          .mask = options.mask,
+          .agreement = options.agreement,
+          .max_age = options.max_age,
+          .entropy_threshold = options.entropy_threshold};
+}
+
+}  // namespace offramp

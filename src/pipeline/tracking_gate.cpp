@@ -1,0 +1,117 @@
+#include "pipeline/tracking_gate.h"
+
+#include <cmath>
+#include <set>
+#include <utility>
+
+#include "base/stopwatch.h"
+#include "base/text.h"
+#include "gate/sentry.h"
+#include "nets/stored_tiny_teem.h"
+#include "offramp/error.h"
+#include "pipeline/stream_method.h"
+
+namespace offramp {
+namespace {
+
+class TrackingGate : public DetectionStream::Method {
+ public:
+  TrackingGate(Detector detector, std::shared_ptr<const TinyTeem> exit, const GateOptions& options)
+      : detector_(std::move(detector)),
+        region_(options.mask),
+        fresh_(Lookout(std::move(exit), checked("the minimum score", options.min_score, 0, 1), region_),
+               TemporalExitController(options.entropy_threshold, options.max_age), options.agreement),
+        sentry_(fresh_) {
+    if (!detector_) throw InputError("the gate was given no detector");
+    for (const std::string& name : options.classes) classes_.insert(lower_case(trim(name)));
+  }
+
+  void answer(const FrameView& frame, FrameResult& result, DetectStats& stats) override {
+    if (sentry_.needs_detector(SmallFrame(frame), result.time)) {
+      const Stopwatch clock;
+      std::vector<Detection> found = detector_(frame);
+      stats.detector_seconds += clock.seconds();
+      stats.audits += sentry_.is_auditing() ? 1 : 0;
+      sentry_.correct(wanted(std::move(found), frame.size));
+    } else {
+      result.exit = TinyTeem::kName;
+    }
+    result.detections = sentry_.lookout().shown();
+    for (Detection& found : result.detections) found.box = found.box.intersection(whole(frame.size));
+    region_.filter(result.detections, frame.size);
+    note_comings_and_goings(result);
+    ++frames_;
+    stats.estimated_agreement =
+        (earlier_agreement_ + sentry_.audit().estimated_agreement() * frames_) / (earlier_frames_ + frames_);
+  }
+
+  void reset() override {
+    earlier_agreement_ += sentry_.audit().estimated_agreement() * frames_;
+    earlier_frames_ += std::exchange(frames_, 0);
+    sentry_ = fresh_;
+    present_.clear();
+  }
+
+ private:
+  static Box whole(Size size) {
+    return {0, 0, static_cast<float>(size.width), static_cast<float>(size.height)};
+  }
+
+  /// Checked, clipped and best first.
+  std::vector<Detection> wanted(std::vector<Detection> found, Size size) {
+    for (Detection& detection : found) {
+      const Box& box = detection.box;
+      if (!edges_of(box).allFinite() || box.width() < 0 || box.height() < 0) {
+        throw InputError("the detector gave the box ", box.x1, ", ", box.y1, ", ", box.x2, ", ", box.y2,
+                         "; expected x1, y1, x2, y2 in pixels");
+      }
+      checked("a score from the detector", detection.score, 0, 1);
+      if (detection.class_id < 0) {
+        detection.class_id = ids_of_labels_.try_emplace(detection.label, ids_of_labels_.size()).first->second;
+      } else if (detection.label.empty()) {
+        detection.label = std::to_string(detection.class_id);
+      }
+      detection.box = box.intersection(whole(size));
+    }
+    std::erase_if(found, [&](const Detection& detection) {
+      return detection.box.area() == 0 ||
+             !(classes_.empty() || classes_.contains(lower_case(detection.label)) ||
+               classes_.contains(std::to_string(detection.class_id)));
+    });
+    region_.filter(found, size);
+    std::ranges::stable_sort(found, std::greater(), &Detection::score);
+    return found;
+  }
+
+  void note_comings_and_goings(FrameResult& result) {
+    std::set<int> alive;
+    for (const Track& track : sentry_.lookout().tracker().tracks()) alive.insert(track.id);
+    std::ranges::set_difference(present_, alive, std::back_inserter(result.left));
+    for (const int id : result.left) present_.erase(id);
+    for (const Detection& found : result.detections) {
+      if (present_.insert(found.track_id).second) result.entered.push_back(found.track_id);
+    }
+  }
+
+  Detector detector_;
+  Region region_;
+  std::set<std::string> classes_;
+  std::map<std::string, int> ids_of_labels_;
+  const Sentry fresh_;
+  Sentry sentry_;
+  std::set<int> present_;
+  double frames_ = 0, earlier_frames_ = 0, earlier_agreement_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<DetectionStream::Method> tracking_gate(Detector detector,
+                                                       std::shared_ptr<const TinyTeem> exit,
+                                                       const GateOptions& options) {
+  return std::make_unique<TrackingGate>(std::move(detector), std::move(exit), options);
+}
+
+Gate::Gate(Detector detector, const GateOptions& options)
+    : DetectionStream(tracking_gate(std::move(detector), read_tiny_teem(options.trained), options)) {}
+
+}  // namespace offramp

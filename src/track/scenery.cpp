@@ -1,0 +1,83 @@
+#include "track/scenery.h"
+
+#include <cmath>
+#include <utility>
+
+namespace offramp {
+namespace {
+
+constexpr int kCell = SmallFrame::kCell;
+constexpr int kColourFloor = 4;
+
+/// Every fifth cell is plenty for a median.
+float typical(const Floats& cells) {
+  constexpr int kEvery = 5;
+  return median(Eigen::Map<const Eigen::ArrayXf, 0, Eigen::InnerStride<kEvery>>(
+      cells.data(), (cells.size() + kEvery - 1) / kEvery));
+}
+
+}  // namespace
+
+Scenery::Scenery(const SmallFrame& first) : frame_(first), reference_(first), background_(first.luma) {
+  changed = changed_edges = moving = foreground = Grey::Zero(first.luma.rows(), first.luma.cols());
+  changed_colour = cell_means(changed, kCell);
+}
+
+int Scenery::floor() const { return std::min(static_cast<int>(5 + 2 * noise_), 64); }
+
+void Scenery::measure_slack() {
+  slack_ = slack(reference_.luma);
+  wide_slack_ = wide_slack(reference_.luma);
+}
+
+void Scenery::advance(SmallFrame frame) {
+  Grey previous = std::exchange(frame_, std::move(frame)).luma;
+  const Grey& luma = frame_.luma;
+
+  camera_step_ = camera_.follow(luma);
+  const Eigen::Vector2i offset = camera_.offset().array().round().cast<int>();
+  const Eigen::Vector2i step = offset - shifted_;
+  const Eigen::Vector2i colour_step = offset / 2 - shifted_ / 2;
+  shifted_ = offset;
+  if (!step.isZero()) {
+    const Grey unlit = brightened(luma, 1 / gain_);
+    shift(previous, step.x(), step.y(), luma);
+    shift(reference_.luma, step.x(), step.y(), unlit);
+    shift(background_, step.x(), step.y(), unlit);
+    shift(reference_.blue, colour_step.x(), colour_step.y(), frame_.blue);
+    shift(reference_.red, colour_step.x(), colour_step.y(), frame_.red);
+    measure_slack();
+  }
+
+  constexpr float kDark = 8;  // Keeps the ratio of two blacks near 1.
+  const float gain = std::clamp(
+      typical((cell_means(luma, kCell) + kDark) / (cell_means(reference_.luma, kCell) + kDark)), 0.5F, 2.0F);
+  gain_step_ = gain / std::exchange(gain_, gain);
+  previous = brightened(previous, gain_step_);
+  const float noise = typical(cell_means(difference(luma, previous, 0), kCell));
+  noise_ += (noise - noise_) * 0.2F;
+
+  const Grey reference = brightened(reference_.luma, gain_);
+  changed = difference(luma, reference, slack_, floor());
+  changed_anyhow = difference(luma, reference, wide_slack_, 2 * floor());
+  changed_edges = edge_difference(luma, reference, slack_, floor() / 2 + 1);
+  moving = difference(luma, previous, slack_, floor());
+  foreground = difference(luma, brightened(background_, gain_), slack_, floor());
+  const int colour_floor = kColourFloor + floor() / 4;
+  changed_colour = cell_means(difference(frame_.blue, reference_.blue, colour_floor), kCell / 2) +
+                   cell_means(difference(frame_.red, reference_.red, colour_floor), kCell / 2);
+}
+
+void Scenery::set_reference(const std::vector<Box>& objects) {
+  const Grey behind = brightened(background_, gain_);
+  background_ = frame_.luma;
+  for (const Box& box : objects) within(background_, box.grown(1.15F)) = within(behind, box.grown(1.15F));
+  reference_ = frame_;
+  measure_slack();
+  camera_.set_reference(frame_.luma, frame_.bounds, objects);
+  shifted_.setZero();
+  gain_ = 1;
+  foreground = difference(frame_.luma, background_, slack_, floor());
+}
+
+}  // namespace offramp
