@@ -1,12 +1,13 @@
 """The automatic gate on scenes that its exit never saw: agreement, detector runs, flicker and mAP.
 
-The scenes are dealt into folds. Each fold is detected with an exit that was trained from random weights on all the
-others, at 320 px. It leaves references in DIR/SIZE/reference, results in DIR/SIZE/auto and models in DIR/fold-N.
-Finished steps are not repeated: remove all but the references after a change to the gate.
+The scenes are dealt into folds. Each fold is detected with an exit that was trained from random weights on
+all the others, at 320 px. It leaves references in DIR/SIZE/reference, results in DIR/SIZE/auto and models in
+DIR/fold-N. Finished steps are not repeated: remove all but the references after a change to the gate.
 """
 
 import argparse
 import json
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -51,14 +52,14 @@ def flicker(frames: Frames) -> float:
     """The share of boxes that have none in their place a frame later."""
     gone = sum(
         int((box_iou(boxes_of(now), boxes_of(later)).amax(1) < 0.3).sum()) if later else len(now)
-        for now, later in zip(frames, frames[1:], strict=False)
+        for now, later in pairwise(frames)
     )
     return gone / max(sum(map(len, frames[:-1])), 1)
 
 
 def model_without(fold: list[Path], videos: list[Path], folder: Path, root: Path) -> Path:
     if not (folder / "report.json").exists():
-        answers = [reference(video, root, TRAINING_SIZE) for video in videos][0].parent
+        (answers,) = {reference(video, root, TRAINING_SIZE).parent for video in videos}
         options = {"exits": "teem0", "fresh": True, "consecutive_frames": 20000, "answers": answers}
         offramp.train_gate(
             "detr_resnet50", videos, folder, hold_out=fold, classes=CLASSES.split(","), **options
@@ -86,7 +87,8 @@ def main() -> None:
         faint, clear = (read(reference(video, root, options.size), least)[0] for least in (0, 0.7))
         agreements.append(offramp.agreement(ours, faint))
         shares.append(share)
-        row = f"| {video.stem} | {agreements[-1]:.3f} | {1 / share:.1f} | {flicker(ours):.1%} | {flicker(clear):.1%} |"
+        row = f"| {video.stem} | {agreements[-1]:.3f} | {1 / share:.1f} |"
+        row += f" {flicker(ours):.1%} | {flicker(clear):.1%} |"
         if truth := offramp.find_scenes(video)[0].read_truth():
             precisions.append([score_scene(frames, clear, truth)[0] for frames in (ours, clear)])
             row += " {:.3f} | {:.3f} |".format(*precisions[-1])

@@ -182,10 +182,21 @@ void bind_video_detector(py::module_& module) {
       });
 }
 
+/// Lets the collector see the detector, which is often a method of the object that holds the gate.
+void reveal_detector(PyHeapTypeObject* heap_type) {
+  heap_type->ht_type.tp_flags |= Py_TPFLAGS_HAVE_GC;
+  heap_type->ht_type.tp_traverse = [](PyObject* self, visitproc visit, void* arg) {
+    Py_VISIT(Py_TYPE(self));
+    if (py::detail::is_holder_constructed(self))
+      Py_VISIT(py::handle(self).cast<PythonGate&>().detector.ptr());
+    return 0;
+  };
+}
+
 void bind_gate(py::module_& module) {
   const GateOptions defaults;
   py::class_<PythonGate>(
-      module, "Gate",
+      module, "Gate", py::custom_type_setup(reveal_detector),
       "Calls your own detector only on the frames that need it, and tracks its boxes through the others.")
       .def(py::init([](py::function detector, float min_score, const std::optional<Names>& classes,
                        const py::object& mask, double agreement, double max_age, double entropy_threshold,

@@ -6,7 +6,7 @@ import os
 import pathlib
 import torch
 import typing
-__all__: list[str] = ['ActivationMap', 'AgreementPolicy', 'Classification', 'Classifier', 'ClassifyStats', 'DetectStats', 'Detection', 'DownloadError', 'EarlyExitModel', 'Error', 'ExitPolicy', 'ExitScore', 'ExitsReport', 'FixedThreshold', 'FrameResult', 'GainLearner', 'GateReport', 'InputError', 'ModelError', 'Plan', 'RandomThreshold', 'ReplayResult', 'Scene', 'TemporalExitController', 'Trace', 'UCB1', 'VideoDetector', 'VideoRun', 'WriteError', 'activation_maps', 'find_scenes', 'instruction_sets', 'largest_motion', 'nms', 'record_trace', 'replay', 'roi_align', 'train_exits', 'train_gate']
+__all__: list[str] = ['ActivationMap', 'AgreementPolicy', 'Classification', 'Classifier', 'ClassifyStats', 'Comparison', 'DetectStats', 'Detection', 'DownloadError', 'EarlyExitModel', 'Error', 'ExitPolicy', 'ExitScore', 'ExitsReport', 'FixedThreshold', 'FrameResult', 'GainLearner', 'Gate', 'GateReport', 'GateScore', 'InputError', 'ModelError', 'Plan', 'RandomThreshold', 'ReplayResult', 'Scene', 'TemporalExitController', 'Trace', 'Trial', 'UCB1', 'VideoDetector', 'VideoRun', 'WriteError', 'activation_maps', 'agreement', 'compare', 'find_scenes', 'instruction_sets', 'largest_motion', 'nms', 'record_trace', 'replay', 'roi_align', 'train_exits', 'train_gate']
 class Error(Exception):
     pass
 class InputError(Error, ValueError):
@@ -297,6 +297,10 @@ class FrameResult:
         ...
     def to_json(self, source: os.PathLike | str | bytes = '') -> str:
         ...
+    def to_supervision(self) -> typing.Any:
+        """
+        As a supervision.Detections.
+        """
     @property
     def class_id(self) -> numpy.typing.NDArray[numpy.int32]:
         ...
@@ -307,6 +311,11 @@ class FrameResult:
     def detections(self) -> list[Detection]:
         ...
     @property
+    def entered(self) -> list[int]:
+        """
+        The tracks that this frame reports for the first time.
+        """
+    @property
     def exit(self) -> str:
         ...
     @property
@@ -316,11 +325,21 @@ class FrameResult:
     def frame(self) -> int:
         ...
     @property
+    def left(self) -> list[int]:
+        """
+        The tracks that have ended.
+        """
+    @property
     def size(self) -> tuple[int, int]:
         ...
     @property
     def time(self) -> float:
         ...
+    @property
+    def track_id(self) -> numpy.typing.NDArray[numpy.int32]:
+        """
+        -1 for a box without a track.
+        """
     @property
     def xyxy(self) -> numpy.typing.NDArray[numpy.float32]:
         ...
@@ -328,7 +347,13 @@ class DetectStats:
     def __repr__(self) -> str:
         ...
     @property
+    def audits(self) -> int:
+        ...
+    @property
     def detector_runs(self) -> int:
+        ...
+    @property
+    def estimated_agreement(self) -> float | None:
         ...
     @property
     def exits(self) -> dict[str, int]:
@@ -383,7 +408,30 @@ class ExitScore:
     @property
     def split(self) -> str:
         ...
+class GateScore:
+    """
+    The automatic gate on a scene that it was not trained on.
+    """
+    class Result:
+        @property
+        def agreement(self) -> float:
+            ...
+        @property
+        def frames_per_run(self) -> float:
+            ...
+    @property
+    def after(self) -> GateScore.Result:
+        ...
+    @property
+    def before(self) -> GateScore.Result:
+        ...
+    @property
+    def scene(self) -> str:
+        ...
 class GateReport:
+    @property
+    def gate_scores(self) -> list[GateScore]:
+        ...
     @property
     def held_out(self) -> list[str]:
         ...
@@ -406,13 +454,13 @@ class VideoRun:
         ...
 class VideoDetector:
     """
-    Detects objects in video, reusing the last detections while nothing changes.
+    Detects objects in video, running the model only on the frames that need it.
     """
     def __call__(self, frame: typing.Any, time: typing.SupportsFloat | typing.SupportsIndex | None = None, *, format: str = 'rgb') -> FrameResult:
         """
         The next frame of this detector's own stream.
         """
-    def __init__(self, model: typing.Any = 'detr_resnet50', *, size: typing.SupportsInt | typing.SupportsIndex = 480, gate: str = 'auto', min_score: typing.SupportsFloat | typing.SupportsIndex = 0.699999988079071, classes: str | collections.abc.Sequence[str] | None = None, max_age: typing.SupportsFloat | typing.SupportsIndex = 5.0, entropy_threshold: typing.SupportsFloat | typing.SupportsIndex = 0.97, threads: typing.SupportsInt | typing.SupportsIndex = 0) -> None:
+    def __init__(self, model: typing.Any = 'detr_resnet50', *, size: typing.SupportsInt | typing.SupportsIndex = 480, gate: str = 'auto', min_score: typing.SupportsFloat | typing.SupportsIndex = 0.699999988079071, classes: str | collections.abc.Sequence[str] | None = None, mask: typing.Any = None, agreement: typing.SupportsFloat | typing.SupportsIndex = 0.96, max_age: typing.SupportsFloat | typing.SupportsIndex = 5.0, entropy_threshold: typing.SupportsFloat | typing.SupportsIndex = 0.97, threads: typing.SupportsInt | typing.SupportsIndex = 0) -> None:
         ...
     def reset(self) -> None:
         ...
@@ -429,6 +477,76 @@ class VideoDetector:
         ...
     @property
     def stats(self) -> DetectStats:
+        ...
+class Gate:
+    """
+    Calls your own detector only on the frames that need it, and tracks its boxes through the others.
+    """
+    def __call__(self, frame: typing.Any, time: typing.SupportsFloat | typing.SupportsIndex | None = None, *, format: str = 'rgb') -> FrameResult:
+        """
+        The next frame of this gate's own stream.
+        """
+    def __init__(self, detector: collections.abc.Callable, *, min_score: typing.SupportsFloat | typing.SupportsIndex = 0.0, classes: str | collections.abc.Sequence[str] | None = None, mask: typing.Any = None, agreement: typing.SupportsFloat | typing.SupportsIndex = 0.96, max_age: typing.SupportsFloat | typing.SupportsIndex = 5.0, entropy_threshold: typing.SupportsFloat | typing.SupportsIndex = 0.97, trained: os.PathLike | str | bytes | None = None) -> None:
+        ...
+    def reset(self) -> None:
+        ...
+    def run(self, source: typing.Any, *, fps: typing.SupportsFloat | typing.SupportsIndex = 25.0, frames: typing.SupportsInt | typing.SupportsIndex = 0, format: str = 'rgb') -> VideoRun:
+        """
+        A new stream over a video file, a folder of frames, or any iterable of frames.
+        """
+    @property
+    def stats(self) -> DetectStats:
+        ...
+class Trial:
+    """
+    One way of skipping frames, at one setting, over all the videos.
+    """
+    @property
+    def agreement(self) -> float:
+        ...
+    @property
+    def detector_runs(self) -> int:
+        ...
+    @property
+    def method(self) -> str:
+        ...
+    @property
+    def rerun_seconds(self) -> float | None:
+        ...
+    @property
+    def seconds(self) -> float:
+        ...
+    @property
+    def setting(self) -> float:
+        ...
+    @property
+    def worst_agreement(self) -> float:
+        ...
+class Comparison:
+    """
+    It prints as a table, and a notebook shows it as a plot.
+    """
+    def __repr__(self) -> str:
+        ...
+    def _repr_svg_(self) -> str:
+        ...
+    def save(self, path: os.PathLike | str | bytes) -> None:
+        """
+        As .svg, .csv or .jsonl.
+        """
+    @property
+    def every_frame_seconds(self) -> float:
+        ...
+    @property
+    def frames(self) -> int:
+        ...
+    @property
+    def lead(self) -> float | None:
+        """
+        How many times as fast as the best rival the automatic gate is, at equal agreement.
+        """
+    @property
+    def trials(self) -> list[Trial]:
         ...
 class ExitsReport:
     """
@@ -518,6 +636,14 @@ def activation_maps(model: typing.Any, current: typing.Any, reference: typing.An
     """
     A class activation map for each of the model's TEEMs.
     """
+def agreement(shown: collections.abc.Sequence[collections.abc.Sequence[Detection]], reference: collections.abc.Sequence[collections.abc.Sequence[Detection]]) -> float:
+    """
+    The F1 of a gate's boxes, a list for each frame, against those of its detector run on every frame.
+    """
+def compare(model: typing.Any, videos: os.PathLike | str | bytes | collections.abc.Sequence[os.PathLike | str | bytes], *, methods: str | collections.abc.Sequence[str] | None = None, frames: typing.SupportsInt | typing.SupportsIndex = 0, answers: os.PathLike | str | bytes | None = None, rerun: bool = False, size: typing.SupportsInt | typing.SupportsIndex = 480, min_score: typing.SupportsFloat | typing.SupportsIndex = 0.699999988079071, classes: str | collections.abc.Sequence[str] | None = None, mask: typing.Any = None, agreement: typing.SupportsFloat | typing.SupportsIndex = 0.96, threads: typing.SupportsInt | typing.SupportsIndex = 0, progress: typing.Any = None) -> Comparison:
+    """
+    Scores Offramp's gates and the usual ways of skipping frames against the model run on every frame.
+    """
 def find_scenes(path: os.PathLike | str | bytes) -> list[Scene]:
     """
     The videos, frame folders, and MOTChallenge or CDnet sequences at or below a path.
@@ -550,7 +676,7 @@ def train_exits(model: typing.Any, pictures: os.PathLike | str | bytes, folder: 
     """
     Fits a classifier's exits to a folder of pictures, and writes a model folder.
     """
-def train_gate(model: typing.Any, videos: os.PathLike | str | bytes | collections.abc.Sequence[os.PathLike | str | bytes], folder: os.PathLike | str | bytes, *, labels: str = 'auto', classes: str | collections.abc.Sequence[str] | None = None, hold_out: os.PathLike | str | bytes | collections.abc.Sequence[os.PathLike | str | bytes] = [], size: typing.SupportsInt | typing.SupportsIndex = 320, frames: typing.SupportsInt | typing.SupportsIndex = 200, pairs: typing.SupportsInt | typing.SupportsIndex = 4000, epochs: typing.SupportsInt | typing.SupportsIndex = 2, specialise: typing.SupportsFloat | typing.SupportsIndex = 0.2, seed: typing.SupportsInt | typing.SupportsIndex = 0, keep_cache: bool = False, threads: typing.SupportsInt | typing.SupportsIndex = 0, progress: typing.Any = None) -> GateReport:
+def train_gate(model: typing.Any, videos: os.PathLike | str | bytes | collections.abc.Sequence[os.PathLike | str | bytes], folder: os.PathLike | str | bytes, *, labels: str = 'auto', classes: str | collections.abc.Sequence[str] | None = None, hold_out: os.PathLike | str | bytes | collections.abc.Sequence[os.PathLike | str | bytes] = [], size: typing.SupportsInt | typing.SupportsIndex = 320, frames: typing.SupportsInt | typing.SupportsIndex = 200, pairs: typing.SupportsInt | typing.SupportsIndex = 4000, epochs: typing.SupportsInt | typing.SupportsIndex = 2, specialise: typing.SupportsFloat | typing.SupportsIndex = 0.2, seed: typing.SupportsInt | typing.SupportsIndex = 0, keep_cache: bool = False, threads: typing.SupportsInt | typing.SupportsIndex = 0, progress: typing.Any = None, exits: str = 'all', consecutive_frames: typing.SupportsInt | typing.SupportsIndex = 600, fresh: bool = False, answers: os.PathLike | str | bytes | None = None) -> GateReport:
     """
     Trains a detector's temporal exits and writes a model folder.
     """

@@ -95,7 +95,8 @@ int train_gate(TrainGateArguments arguments) {
                fixed(after.frames_per_run, 1), " frames a run; before, ", fixed(before.agreement, 3), " at ",
                fixed(before.frames_per_run, 1)));
   }
-  say(concat("Use it with --model ", arguments.output.string()));
+  say(concat("Use it with --model ", arguments.output.string(),
+             report.gate_scores.empty() ? " --gate teem" : ""));
   return 0;
 }
 

@@ -172,6 +172,7 @@ Comparison compare(const EarlyExitModel& model, const std::vector<std::filesyste
     stream_for(trial, model_detector(model, options.detect), model, options.detect);
   const std::vector<Scene> scenes = distinct_scenes(videos);
   if (scenes.empty()) throw InputError("there is no video to compare on");
+  if (!options.answers.empty()) check_answer_names(scenes);
   for (const Scene& scene : scenes)
     play_scene(model, scene, options, 1 / static_cast<double>(scenes.size()), comparison);
 

@@ -46,6 +46,7 @@ bool Lookout::look(SmallFrame next) {
   maps_.emplace(*scenery_, tracker_.tracks(), watched_);
   cues_ = Cues(*scenery_, tracker_.tracks(), *maps_, *habits_, age_);
   cues_.of[kEdges] = std::move(edge_cues);
+  speck_frames_ = cues_.has_new_speck ? speck_frames_ + 1 : 0;
   habits_->see_frame(*maps_);
   if (exit_) judge();
   return true;
@@ -91,7 +92,7 @@ Mistakes Lookout::correct(std::span<const Detection> found) {
     }
   }
   if (maps_) habits_->see_run(*maps_, news, boxes);
-  age_ = 0;
+  age_ = speck_frames_ = 0;
   return unmatched;
 }
 

@@ -26,8 +26,8 @@ class Lookout {
   /// The expected numbers of boxes without a partner.
   const Mistakes& forecast() const { return forecast_; }
   /// The training footage has few objects so small that they are only a speck here, but other detectors find
-  /// them. So new change gets a run within three frames, whatever the forecast.
-  bool is_curious() const { return cues_.has_new_speck && age_ >= 3; }
+  /// them. So new change that lasts three frames gets a run, whatever the forecast.
+  bool is_curious() const { return speck_frames_ >= 3; }
   /// The numbers of boxes that the tracks stand for.
   BoxCounts census() const;
 
@@ -50,7 +50,7 @@ class Lookout {
   std::optional<ChangeMaps> maps_;
   Cues cues_;
   Mistakes forecast_;
-  int age_ = 0;
+  int age_ = 0, speck_frames_ = 0;
 };
 
 }  // namespace offramp

@@ -1,7 +1,7 @@
 #include "media/answers.h"
 
 #include "base/files.h"
-#include "base/stopwatch.h"
+
 #include "base/text.h"
 #include "nets/model_parts.h"
 #include "offramp/results.h"
@@ -16,9 +16,9 @@ void add_identity(Hash& hash, const fs::path& file) {
                   fs::last_write_time(file).time_since_epoch().count()));
 }
 
-Timeline read_answers(const fs::path& path, int64_t most_frames) {
+/// Adds the file's frames to `answers`, which they must follow on from.
+void read_answers(const fs::path& path, int64_t most_frames, Timeline& answers) {
   constexpr size_t kLongestLine = 1 << 20;
-  Timeline answers;
   for_each_line(
       path,
       [&](int64_t number, std::string_view line) {
@@ -44,37 +44,71 @@ Timeline read_answers(const fs::path& path, int64_t most_frames) {
         });
       },
       kLongestLine);
-  return answers;
 }
 
-void complete_cache(const EarlyExitModel& model, const Scene& scene, const AnswerOptions& options,
-                    const fs::path& path) {
-  constexpr double kSecondsBetweenSaves = 30;
-  std::string lines = fs::exists(path) ? read_file(path) : "";
-  const int64_t known = std::ranges::count(lines, '\n');
-  const Detector detector = model_detector(model, options.detect);
+/// The cache has a file for every so many frames, so that saving never rewrites much.
+constexpr int64_t kFramesInAFile = 200;
+
+fs::path cache_file(const fs::path& folder, int64_t frame) {
+  return folder / concat(frame / kFramesInAFile, ".jsonl");
+}
+
+/// Returns the number of frames.
+int64_t complete_cache(const EarlyExitModel& model, const Scene& scene, const AnswerOptions& options,
+                       const fs::path& folder) {
+  const Detector detector = model_detector(
+      model, {.size = options.detect.size, .min_score = kFaintScore, .threads = options.detect.threads});
   const auto source = open_video(
       scene.frames, {.threads = options.detect.threads, .max_frames = options.frames, .warn = options.warn});
-  make_folder(path.parent_path());
-  Stopwatch unsaved;
+  make_folder(folder);
+  fs::path path;
+  std::string lines;
+  int64_t count = 0, known = 0;
+  const auto save = [&] {
+    if (count > known) write_file(path, lines);
+  };
   try {
     while (const std::optional<Frame> frame = source->next()) {
-      if (frame->number >= known) {
-        lines +=
-            to_json("", {.frame = frame->number, .detections = detector(frame->view), .size = {}}) + "\n";
+      if (count % kFramesInAFile == 0) {
+        save();
+        path = cache_file(folder, count);
+        lines = fs::exists(path) ? read_file(path) : "";
+        known = count + std::ranges::count(lines, '\n');
       }
-      if (unsaved.seconds() > kSecondsBetweenSaves) write_file(path, lines), unsaved = {};
-      options.progress("detecting every frame of " + scene.path.string(), frame->number + 1,
-                       source->expected_frames());
+      if (count >= known)
+        lines += to_json("", {.frame = count, .detections = detector(frame->view), .size = {}}) + "\n";
+      options.progress("detecting every frame of " + scene.path.string(), ++count, source->expected_frames());
     }
   } catch (...) {
-    if (!lines.empty()) write_file(path, lines);
+    save();
     throw;
   }
-  write_file(path, lines);
+  save();
+  return count;
+}
+
+fs::path answers_file(const Scene& scene) {
+  const fs::path path = fs::absolute(scene.path).lexically_normal();
+  return (!fs::is_directory(path) ? path.stem()
+          : path.has_filename()   ? path.filename()
+                                  : path.parent_path().filename()) += ".jsonl";
 }
 
 }  // namespace
+
+void check_answer_names(const std::vector<Scene>& scenes) {
+  std::map<fs::path, fs::path> owners;
+  for (const Scene& scene : scenes) {
+    if (const auto [owner, added] = owners.try_emplace(answers_file(scene), scene.path); !added) {
+      throw InputError(owner->second.string(), " and ", scene.path.string(), " would share the answers in ",
+                       owner->first.string(), "; rename one");
+    }
+  }
+}
+
+fs::path answers_cache(const EarlyExitModel& model, const Scene& scene, int size) {
+  return cache_folder() / "answers" / cache_key(model, scene, size);
+}
 
 std::string cache_key(const EarlyExitModel& model, const Scene& scene, int size) {
   Hash key;
@@ -88,18 +122,16 @@ std::string cache_key(const EarlyExitModel& model, const Scene& scene, int size)
 }
 
 Timeline answers_for(const EarlyExitModel& model, const Scene& scene, const AnswerOptions& options) try {
-  fs::path path;
+  Timeline answers;
   if (options.folder.empty()) {
-    path = cache_folder() / "answers" / (cache_key(model, scene, options.detect.size) + ".jsonl");
-    AnswerOptions everything = options;
-    everything.detect.classes = {};
-    everything.detect.min_score = kFaintScore;
-    complete_cache(model, scene, everything, path);
+    const fs::path folder = answers_cache(model, scene, options.detect.size);
+    const int64_t count = complete_cache(model, scene, options, folder);
+    for (int64_t frame = 0; frame < count; frame += kFramesInAFile)
+      read_answers(cache_file(folder, frame), count, answers);
   } else {
-    path = options.folder / (fs::canonical(scene.path).stem() += ".jsonl");
+    read_answers(options.folder / answers_file(scene), options.frames, answers);
   }
-  Timeline answers = read_answers(path, options.frames);
-  if (answers.empty()) throw InputError(path.string(), " holds no results");
+  if (answers.empty()) throw InputError("there are no answers for ", scene.path.string());
   const std::vector<int> wanted = model.class_ids(options.detect.classes);
   for (std::vector<Detection>& boxes : answers) {
     std::erase_if(boxes, [&](const Detection& found) {

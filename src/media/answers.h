@@ -18,6 +18,12 @@ struct AnswerOptions {
 /// stopped resumes.
 Timeline answers_for(const EarlyExitModel& model, const Scene& scene, const AnswerOptions& options);
 
+/// Throws if two scenes would read the same stored answers.
+void check_answer_names(const std::vector<Scene>& scenes);
+
+/// The folder in which the model's answers are cached.
+std::filesystem::path answers_cache(const EarlyExitModel& model, const Scene& scene, int size);
+
 /// Changes whenever the scene's frames, the weights or the size may have.
 std::string cache_key(const EarlyExitModel& model, const Scene& scene, int size);
 

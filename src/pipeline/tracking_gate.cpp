@@ -27,9 +27,10 @@ class TrackingGate : public DetectionStream::Method {
   }
 
   void answer(const FrameView& frame, FrameResult& result, DetectStats& stats) override {
+    check_idle();
     if (sentry_.needs_detector(SmallFrame(frame), result.time)) {
       const Stopwatch clock;
-      std::vector<Detection> found = detector_(frame);
+      std::vector<Detection> found = detect(frame);
       stats.detector_seconds += clock.seconds();
       stats.audits += sentry_.is_auditing() ? 1 : 0;
       sentry_.correct(wanted(std::move(found), frame.size));
@@ -38,6 +39,7 @@ class TrackingGate : public DetectionStream::Method {
     }
     result.detections = sentry_.lookout().shown();
     for (Detection& found : result.detections) found.box = found.box.intersection(whole(frame.size));
+    std::erase_if(result.detections, [](const Detection& found) { return found.box.area() == 0; });
     region_.filter(result.detections, frame.size);
     note_comings_and_goings(result);
     ++frames_;
@@ -46,6 +48,7 @@ class TrackingGate : public DetectionStream::Method {
   }
 
   void reset() override {
+    check_idle();
     earlier_agreement_ += sentry_.audit().estimated_agreement() * frames_;
     earlier_frames_ += std::exchange(frames_, 0);
     sentry_ = fresh_;
@@ -55,6 +58,20 @@ class TrackingGate : public DetectionStream::Method {
  private:
   static Box whole(Size size) {
     return {0, 0, static_cast<float>(size.width), static_cast<float>(size.height)};
+  }
+
+  void check_idle() const {
+    if (detecting_) throw InputError("a gate's detector cannot use or reset that gate");
+  }
+
+  std::vector<Detection> detect(const FrameView& frame) try {
+    detecting_ = true;
+    std::vector<Detection> found = detector_(frame);
+    detecting_ = false;
+    return found;
+  } catch (...) {
+    detecting_ = false;
+    throw;
   }
 
   /// Checked, clipped and best first.
@@ -100,6 +117,7 @@ class TrackingGate : public DetectionStream::Method {
   const Sentry fresh_;
   Sentry sentry_;
   std::set<int> present_;
+  bool detecting_ = false;
   double frames_ = 0, earlier_frames_ = 0, earlier_agreement_ = 0;
 };
 

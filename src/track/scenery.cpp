@@ -21,6 +21,7 @@ float typical(const Floats& cells) {
 Scenery::Scenery(const SmallFrame& first) : frame_(first), reference_(first), background_(first.luma) {
   changed = changed_edges = moving = foreground = Grey::Zero(first.luma.rows(), first.luma.cols());
   changed_colour = cell_means(changed, kCell);
+  measure_slack();
 }
 
 int Scenery::floor() const { return std::min(static_cast<int>(5 + 2 * noise_), 64); }

@@ -23,6 +23,20 @@ Eigen::Array<bool, 4, 1> touching(const Box& box, const Box& bounds) {
   return (edges_of(box) - edges_of(bounds)) * Edges(1, 1, -1, -1) < margin;
 }
 
+/// For each border of the frame, the mean foreground along the part that lies beside `box`.
+Edges foreground_at_border(const Scenery& scenery, const Box& box) {
+  constexpr float kDepth = 4;
+  const Box& bounds = scenery.frame().bounds;
+  const Box strips[] = {{0, box.y1, kDepth, box.y2},
+                        {box.x1, 0, box.x2, kDepth},
+                        {bounds.x2 - kDepth, box.y1, bounds.x2, box.y2},
+                        {box.x1, bounds.y2 - kDepth, box.x2, bounds.y2}};
+  return Edges::NullaryExpr([&](Eigen::Index edge) {
+    const auto strip = within(scenery.foreground, strips[edge]);
+    return strip.size() > 0 ? strip.cast<float>().mean() : 0;
+  });
+}
+
 }  // namespace
 
 Track::Track(const Detection& found, const Scenery& scenery)
@@ -104,21 +118,25 @@ void Track::follow(const Scenery& scenery) {
   filter_.slip(kAtRest + (moved ? 2 * evidence_.mismatch + 3 * filter_.velocity().norm() : 0));
   anchor_ = carried(anchor_, predicted, filter_.box());
   if (moved) learn_look(scenery);
-  keep_cut_edges();
+  keep_cut_edges(scenery);
   box_ = filter_.box();
   lagging_ = box_of(edges_of(lagging_) + (edges_of(box_) - edges_of(lagging_)) / kLagFrames);
 }
 
-/// While an object comes in, more of it comes into view.
-void Track::keep_cut_edges() {
+/// While an object comes in, more of it comes into view, until the border is clear.
+void Track::keep_cut_edges(const Scenery& scenery) {
+  constexpr float kClearedShare = 0.4F;
   if (!is_cut()) return;
+  cut_ = cut_ && foreground_at_border(scenery, filter_.box()) >= kClearedShare * first_at_border_;
   const Edges now = edges_of(filter_.box());
   const Edges start = edges_of(evidence_.start);
   filter_.place(box_of((cut_ && (start - now) * outward(filter_.box()) > 0).select(start, now)));
 }
 
 void Track::adjust(const Edges& shares) {
-  adjustment_ = shares.max(-0.4F).min(1);
+  // The picture places a large box better than the network does.
+  constexpr float kLargeSide = 40;
+  adjustment_ = shares.max(-0.4F).min(1) * std::min(1.0F, kLargeSide / std::sqrt(filter_.box().area()));
   const Box before = filter_.box();
   box_ = box_of(edges_of(before) + adjustment_ * outward(before));
 }
@@ -161,6 +179,7 @@ void Track::restart(const Scenery& scenery) {
   const Edges sides = outward(box_).abs();
   anchor_ = box_of(edges_of(box_) + (kLeastSide - sides).max(0) / 2 * outward(box_).sign());
   look_ = first_look_ = patch_of(scenery.frame().luma, anchor_);
+  if (is_cut()) first_at_border_ = foreground_at_border(scenery, box_);
   const Silhouette silhouette(scenery.foreground, anchor_);
   evidence_ = {.start = box_, .first = silhouette, .latest = silhouette, .moving = {}};
 }

@@ -72,7 +72,7 @@ class Track {
   std::optional<Box> find_moved(const Scenery& scenery, const Box& resting);
   void learn_look(const Scenery& scenery);
   void note_score(float score);
-  void keep_cut_edges();
+  void keep_cut_edges(const Scenery& scenery);
 
   Detection detection_;
   BoxFilter filter_;
@@ -81,6 +81,7 @@ class Track {
   Box anchor_;  ///< Where `look_` lies now.
   Patch look_, first_look_, unsteadiness_ = Patch::Zero();
   Eigen::Array<bool, 4, 1> cut_;
+  Edges first_at_border_ = Edges::Zero();
   Evidence evidence_;
   Record record_;
   int patience_ = 0;

@@ -120,7 +120,7 @@ void Tracker::correct(std::span<const Detection> found, Scenery& scenery) {
 std::vector<Detection> Tracker::shown(const Box& bounds) const {
   std::vector<Detection> boxes;
   for (const Track& track : tracks_) {
-    if (!track.shown) continue;
+    if (!track.shown || track.box().intersection(bounds).area() == 0) continue;
     boxes.push_back({track.box().intersection(bounds), track.reported_score, track.detection().class_id,
                      track.detection().label, track.id});
   }

@@ -1,6 +1,7 @@
 #include "offramp/train_gate.h"
 
 #include "base/files.h"
+#include "media/answers.h"
 #include "nets/model_parts.h"
 #include "nets/stored_tiny_teem.h"
 #include "train/train_deep_exits.h"
@@ -82,11 +83,16 @@ GateReport train_gate(const EarlyExitModel& model, const std::vector<fs::path>& 
   check_options(model, options);
   model.parts().files.prepare_to_save(folder);
   const Scenes scenes = split_scenes(videos, options);
+  std::vector<Scene> all = scenes.training;
+  all.insert(all.end(), scenes.held_out.begin(), scenes.held_out.end());
+  if (!options.answers.empty()) check_answer_names(all);
   GateReport report{names_of(scenes.training), names_of(scenes.held_out), {}, {}};
   if (scenes.held_out.empty()) report.held_out = {"the last quarter of " + report.trained_on[0]};
 
-  // Exits that are not trained now stay as the model has them.
-  ExitsFile exits = model.parts().files.exits.value_or(ExitsFile{});
+  // Exits that are not trained now stay as the folder has them, or else as the model does.
+  ExitsFile exits = fs::exists(folder / ExitsFile::kName) && options.exits == "teem0"
+                        ? ExitsFile::read(folder)
+                        : model.parts().files.exits.value_or(ExitsFile{});
   DeepExits deep;
   if (options.exits != "teem0") {
     deep = train_deep_exits(model, scenes.training, scenes.held_out, options);
@@ -98,11 +104,14 @@ GateReport train_gate(const EarlyExitModel& model, const std::vector<fs::path>& 
     std::tie(first, report.gate_scores) = train_tiny_teem(model, scenes.training, scenes.held_out, options);
   exits.description["labels"] = model.labels();
   model.parts().files.save_with(std::move(exits), folder);
-  write_tiny_teem(*first, folder);
+  if (options.exits != "deep" || !fs::exists(folder / kTinyTeemFile)) write_tiny_teem(*first, folder);
   write_file(folder / "report.json", to_json(report));
 
   std::error_code ignored;
   for (const fs::path& cached : deep.caches) fs::remove_all(cached, ignored);
+  for (const Scene& scene : all) {
+    if (!options.keep_cache) fs::remove_all(answers_cache(model, scene, options.size), ignored);
+  }
   return report;
 }
 

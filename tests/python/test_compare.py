@@ -1,5 +1,6 @@
 import csv
 import json
+import shutil
 from xml.etree import ElementTree
 
 import pytest
@@ -82,5 +83,7 @@ def test_bad_requests_are_refused_by_name(walkers, answers, tmp_path):
     assert "no method 'flow'" in error_of("compare", walkers, "--methods", "flow")
     assert ".svg, .csv or .jsonl" in error_of("compare", walkers, "-o", tmp_path / "a.png")
     assert "walkers.jsonl" in error_of("compare", walkers, "--answers", tmp_path / "nowhere")
+    shutil.copy(walkers, tmp_path)
+    assert "rename one" in error_of("compare", walkers, tmp_path / walkers.name, "--answers", answers)
     (answers / "walkers.jsonl").write_text(json.dumps({"frame": 0, "exit": "teem0", "detections": []}))
     assert "--gate off" in error_of("compare", walkers, "--answers", answers)

@@ -149,6 +149,13 @@ def test_a_cmake_project_links_the_installed_library(walkers, tmp_path):
     assert subprocess.check_output([tmp_path / "count_people", walkers], text=True).startswith(
         "0 s: 3 people\n"
     )
+    red = "color=gray:160x120:d=2[wall];color=red:30x30:d=2[box];[wall][box]overlay=2*n:40:enable='gte(n,10)'"
+    ffmpeg("-filter_complex", red, tmp_path / "red.mp4")
+    events, summary = subprocess.check_output(
+        [tmp_path / "gate_own_detector", tmp_path / "red.mp4"], text=True
+    ).splitlines()
+    assert events == "frame 10: 1 enters"
+    assert int(summary.split()[0]) < 15
 
 
 def test_the_type_stubs_are_current(tmp_path):

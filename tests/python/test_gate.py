@@ -1,5 +1,7 @@
+import gc
 import subprocess
 import sys
+import weakref
 
 import numpy as np
 import pytest
@@ -72,22 +74,38 @@ def test_a_wrong_answer_is_refused(answer, cause):
         offramp.Gate(lambda frame: answer)(backdrop())
 
 
-def test_the_detector_is_asked_again_after_it_fails():
-    answers = [[], OSError("busy"), [[200, 200, 235, 290]]]
+@pytest.mark.parametrize("earlier", [0, 1])
+def test_the_detector_is_asked_again_after_it_fails(earlier):
+    answers = [*[[]] * earlier, OSError("busy"), [[200, 200, 235, 290]]]
 
     def detector(frame):
         if isinstance(answer := answers.pop(0), OSError):
             raise answer
         return answer
 
-    gate, (empty, visited) = (
-        offramp.Gate(detector),
-        staged(2, cut_out("person", 90), lambda n: n and (200, 200)).frames,
-    )
-    gate(empty, 0)
+    gate = offramp.Gate(detector)
+    for _ in range(earlier):
+        gate(backdrop(), 0)
     with pytest.raises(OSError, match="busy"):
-        gate(visited, 10)
-    assert len(gate(visited, 10.04).detections) == 1
+        gate(backdrop(), 10)
+    assert len(gate(backdrop(), 10.04).detections) == 1
+
+
+def test_a_detector_may_hold_its_gate_but_not_use_it():
+    class Camera:
+        def __init__(self):
+            self.gate = offramp.Gate(self.detect)
+
+        def detect(self, frame):
+            self.gate.reset()
+
+    camera = Camera()
+    with pytest.raises(offramp.InputError, match="cannot use or reset"):
+        camera.gate(backdrop())
+    alive = weakref.ref(camera)
+    del camera
+    gc.collect()
+    assert alive() is None
 
 
 def test_the_detector_gets_the_callers_own_frame_or_a_files_frame_as_an_array(walkers, walker_frames):
@@ -203,6 +221,13 @@ def test_any_frames_and_boxes_give_boxes_in_the_frame_and_consistent_events(seed
             assert not set(result.entered) & (present | ended)
             present, ended = (present | set(result.entered)) - set(result.left), ended | set(result.left)
             assert set(result.track_id) <= present
+
+
+def test_a_stored_exit_of_version_1_still_opens_and_works():
+    clip = staged(80, cut_out("person", 90), lambda n: (3 * n, 200) if n > 20 else None)
+    played = play(clip, trained=ROOT / "tests/python/stored/gate-1")
+    assert played.overlaps.min() > 0.5
+    assert played.runs() < 20
 
 
 def test_a_damaged_exit_is_refused(tmp_path):

@@ -6,7 +6,7 @@ from support import CLIP, error_of, ffmpeg, output_of, run
 
 import offramp
 
-QUICK = {"size": 96, "frames": 24, "pairs": 60, "epochs": 1}
+QUICK = {"size": 96, "frames": 24, "pairs": 60, "epochs": 1, "exits": "deep"}
 QUICK_OPTIONS = [f"--{name}={value}" for name, value in QUICK.items()]
 
 
@@ -112,3 +112,53 @@ def test_footage_without_change_is_refused(tmp_path):
     assert "needs both kinds" in error_of(
         "train", "gate", tmp_path / "wall.mp4", "-o", tmp_path / "out", *QUICK_OPTIONS
     )
+
+
+def test_fits_the_first_exit_to_any_detectors_stored_answers(cache, detr, tmp_path):
+    """This detector ignores the person, so their movement is harmless."""
+    scenes = [sliding_person(tmp_path / f"{colour}.mp4", colour) for colour in ("gray", "tan")]
+    lines = "".join(json.dumps({"frame": n, "detections": []}) + "\r\n" for n in range(40))
+    for scene in scenes:
+        scene.with_suffix(".jsonl").write_text(lines, encoding="utf-8-sig")
+    report = offramp.train_gate(
+        detr, scenes[0], tmp_path / "out", hold_out=scenes[1], exits="teem0", answers=tmp_path
+    )
+    (score,) = report.gate_scores
+    assert score.after.frames_per_run > score.before.frames_per_run
+    assert not cache.parent.joinpath("answers").exists(), "the model did not run"
+
+    def runs(**options):
+        return sum(
+            result.exit == "full" for result in offramp.Gate(lambda frame: [], **options).run(scenes[1])
+        )
+
+    assert runs(trained=tmp_path / "out") == pytest.approx(40 / score.after.frames_per_run)
+    assert runs() == pytest.approx(40 / score.before.frames_per_run)
+    assert offramp.EarlyExitModel.load(tmp_path / "out").exit_names == detr.exit_names
+
+    def files():
+        return [(tmp_path / "out" / f"{name}.safetensors").read_bytes() for name in ("gate", "exits")]
+
+    first = files()
+    offramp.train_gate(detr, scenes[0], tmp_path / "out", **QUICK)
+    both = files()
+    offramp.train_gate(detr, scenes[0], tmp_path / "out", exits="teem0", answers=tmp_path)
+    assert first[0] == both[0], "training some exits keeps the folder's others"
+    assert first[1] != both[1] == files()[1]
+
+
+def test_resumes_detecting_every_frame(cache, detr, walkers, tmp_path):
+    def stop(task, done, total):
+        if done == 5:
+            raise KeyboardInterrupt
+
+    def cached():
+        (file,) = cache.parent.glob("answers/*/*")
+        return file.read_text().splitlines()
+
+    with pytest.raises(KeyboardInterrupt):
+        offramp.train_gate(detr, walkers, tmp_path / "out", exits="teem0", size=96, progress=stop)
+    early = cached()
+    offramp.compare(detr, walkers, size=96, methods="stride")
+    assert (len(early), len(cached())) == (5, 12)
+    assert cached()[:5] == early

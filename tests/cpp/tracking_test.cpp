@@ -1,0 +1,141 @@
+#include <ATen/ops/avg_pool2d.h>
+#include <ATen/ops/from_blob.h>
+
+#include <random>
+
+#include "offramp/gate.h"
+#include "support.h"
+#include "track/box_filter.h"
+#include "track/camera_motion.h"
+#include "track/small_frame.h"
+
+namespace offramp {
+namespace {
+
+Grey noise(int rows, int columns, uint32_t seed) {
+  std::mt19937 random(seed);
+  return Grey::NullaryExpr(rows, columns, [&] { return static_cast<uint8_t>(random()); });
+}
+
+/// Smooth waves, seen through `view`.
+Grey waves(const Box& view, int side = 160) {
+  return Grey::NullaryExpr(side, side, [&](Eigen::Index row, Eigen::Index column) {
+    const float x = view.x1 + (column + 0.5F) * view.width() / side,
+                y = view.y1 + (row + 0.5F) * view.height() / side;
+    return static_cast<uint8_t>(128 + 50 * std::sin(x / 4 + std::sin(y / 9)) +
+                                50 * std::cos(y / 5 + std::sin(x / 11)));
+  });
+}
+
+TEST(Grey, CellMeansAreAveragePooling) {
+  const Grey picture = noise(24, 40, 1);
+  Floats values = picture.cast<float>();
+  for (const int side : {2, 4, 8}) {
+    Floats cells = cell_means(picture, side);
+    EXPECT_TRUE(at::avg_pool2d(at::from_blob(values.data(), {1, 24, 40}), side)
+                    .allclose(at::from_blob(cells.data(), {1, 24 / side, 40 / side})));
+  }
+}
+
+TEST(Grey, ResamplingKeepsARampAndRepeatsTheEdge) {
+  const Grey ramp =
+      Grey::NullaryExpr(96, 120, [](Eigen::Index y, Eigen::Index x) { return static_cast<uint8_t>(x + y); });
+  for (const Box& box : {Box{10.3F, 20.6F, 18, 30}, Box{8, 8, 110, 88}}) {
+    const Floats samples = resample(ramp, box, 16);
+    for (const int index : {0, 7, 15}) {
+      const float along = (static_cast<float>(index) + 0.5F) / 16;
+      EXPECT_NEAR(samples(index, index),
+                  std::lerp(box.x1, box.x2, along) + std::lerp(box.y1, box.y2, along) - 1, 0.5);
+    }
+  }
+  EXPECT_NEAR(resample(ramp, {500, 500, 516, 516}, 16).mean(), 119 + 95, 1);
+}
+
+TEST(SmallFrame, EveryFormatGivesTheSameGrey) {
+  for (const Size size :
+       {Size{1, 1}, Size{33, 17}, Size{641, 479}, Size{1281, 721}, Size{1920, 1080}, Size{4001, 2161}}) {
+    const auto shrink = [&](PixelFormat format, uint8_t level) {
+      std::vector<uint8_t> bytes(size_t{4} * (size.width + 1) * (size.height + 1),
+                                 format >= PixelFormat::nv12 ? 128 : level);
+      std::fill_n(bytes.begin(), size.width * size.height, level);
+      return SmallFrame(FrameView::packed(bytes.data(), size, format));
+    };
+    for (const PixelFormat format :
+         {PixelFormat::rgb, PixelFormat::bgrx, PixelFormat::grey, PixelFormat::nv12, PixelFormat::i420}) {
+      const SmallFrame small =
+          shrink(format, format >= PixelFormat::nv12 ? 188 : 200);  // Video's 188 is 200 of 255.
+      EXPECT_LE((small.luma.cast<int>() - 200).abs().maxCoeff(), 1)
+          << size.width << " " << static_cast<int>(format);
+      EXPECT_LE((small.red.cast<int>() - 128).abs().maxCoeff(), 1);
+      EXPECT_LE(small.bounds.area(), SmallFrame::kMostPixels);
+    }
+  }
+}
+
+TEST(Patch, FindsAShiftAndAScaleToAFractionOfAPixel) {
+  const Box box{50, 40, 90, 100};
+  const Patch look = patch_of(waves({0, 0, 160, 160}), box);
+  const Grey later = waves(Box{0, 0, 160, 160}.scaled(1 / 1.06F, 1 / 1.06F).moved(-3.3F, 5.4F));
+  Box found = search(later, look, Patch::Ones(), box, 6, 0);
+  for (int step = 0; step < 5; ++step)
+    found = refine(look, patch_of(later, found), Patch::Ones(), found, true);
+  EXPECT_LT((edges_of(found) - edges_of(box.moved(3.3F, -5.4F).scaled(1.06F, 1.06F))).abs().maxCoeff(), 0.4);
+}
+
+TEST(CameraMotion, FollowsAPanAndIgnoresAnObject) {
+  const Box view{0, 0, 160, 160};
+  CameraMotion camera;
+  camera.set_reference(waves(view), view, {});
+  for (int frame = 1; frame <= 5; ++frame) {
+    Grey picture = waves(view.moved(-2.5F * frame, 1.0F * frame));
+    picture.block(60, 20 + 9 * frame, 50, 40) = noise(50, 40, 2);
+    camera.follow(picture);
+  }
+  EXPECT_LT((camera.offset() - Eigen::Vector2f(12.5F, -5)).norm(), 0.7);
+}
+
+TEST(BoxFilter, SteadiesAJitteringDetector) {
+  const Box truth{100, 100, 140, 200};
+  std::mt19937 random(3);
+  std::normal_distribution<float> jitter(0, 2);
+  BoxFilter filter(truth);
+  float raw = 0, filtered = 0;
+  for (int frame = 0; frame < 200; ++frame) {
+    const Box before = filter.box();
+    filter.predict({0, 0});
+    filter.see_motion(filter.box(), before, 0.1F);
+    filter.slip(0.1F);
+    const Box detected = truth.moved(jitter(random), jitter(random));
+    filter.see_box(detected, 1);
+    raw += 1 - iou(detected, truth), filtered += 1 - iou(filter.box(), truth);
+  }
+  EXPECT_LT(filtered, raw / 2);
+}
+
+TEST(Gate, FollowsASquareInABottomUpBufferThatIsReused) {
+  const Grey background = waves({0, 0, 160, 160}) / 4;
+  Grey buffer = background;
+  Box square;
+  Gate gate([&](const FrameView&) { return std::vector<Detection>{{.box = square}}; });
+  for (int frame = 0; frame < 50; ++frame) {
+    square = Box{10, 30, 40, 70}.moved(2.0F * frame, 0);
+    Grey upright = background;
+    within(upright, square) = waves({0, 0, 60, 60}, 40).leftCols(30);
+    buffer = upright.colwise().reverse();
+    const FrameResult result = gate(FrameView{PixelFormat::grey, {160, 160}, {Plane{&buffer(159, 0), -160}}});
+    ASSERT_EQ(result.detections.size(), 1);
+    EXPECT_GT(iou(result.detections[0].box, square), 0.8);
+    EXPECT_EQ(result.detections[0].track_id, 1);
+  }
+  EXPECT_LT(gate.stats().detector_runs(), 15);
+}
+
+TEST(Gate, RefusesAFloodOfBoxes) {
+  const Grey picture = noise(64, 64, 4);
+  Gate gate([](const FrameView&) { return std::vector<Detection>(1001, {.box = {1, 1, 9, 9}}); });
+  EXPECT_THAT([&] { gate(FrameView::packed(picture.data(), {64, 64}, PixelFormat::grey)); },
+              fails_with<InputError>("over 1000 boxes"));
+}
+
+}  // namespace
+}  // namespace offramp
