@@ -28,6 +28,7 @@ ChangeMaps::ChangeMaps(const Scenery& scenery, const std::vector<Track>& tracks,
   std::vector<Box> explained;
   Floats under_explained = under_shown;
   for (const Track& track : tracks) {
+    if (track.is_fixture()) continue;
     cover(track.shown ? under_shown : under_faint, track.box());
     if (!track.shown) continue;
     if (track.is_moving()) cover(under_moving, track.box());

@@ -48,6 +48,8 @@ Track::Track(const Detection& found, const Scenery& scenery)
   record_.shape = std::log(found.box.width() / found.box.height());
   record_.error = 0.3F;
   lagging_ = found.box.moved(found.box.width(), 0);
+  constexpr float kLeastForeground = 0.1F;
+  if (Silhouette(scenery.foreground, found.box).inside < kLeastForeground) frames_at_rest_ = kFramesToSettle;
 }
 
 /// A sample counts for more near the centre, in the foreground, and where it has held steady.
@@ -120,6 +122,7 @@ void Track::follow(const Scenery& scenery) {
   if (moved) learn_look(scenery);
   keep_cut_edges(scenery);
   box_ = filter_.box();
+  frames_at_rest_ = iou(box_, evidence_.start) < 0.8F ? 0 : std::min(frames_at_rest_ + 1, kFramesToSettle);
   lagging_ = box_of(edges_of(lagging_) + (edges_of(box_) - edges_of(lagging_)) / kLagFrames);
 }
 

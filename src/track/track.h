@@ -61,12 +61,17 @@ class Track {
   bool is_moving() const;
   /// Whether it has been found in one place for several runs, and still looks the same.
   bool is_parked() const;
+  /// Whether it was always there, like a couch, or has long been at rest. Change in its box is somebody
+  /// else's.
+  bool is_fixture() const { return frames_at_rest_ >= kFramesToSettle; }
 
   int id = -1;  ///< Until it is first reported.
   float reported_score = 0;
   bool shown = false;
 
  private:
+  static constexpr int kFramesToSettle = 750;
+
   Patch weights(const Box& bounds) const;
   /// Where `look_` has gone from `resting`, if it has moved. It notes how well the picture matched.
   std::optional<Box> find_moved(const Scenery& scenery, const Box& resting);
@@ -84,7 +89,7 @@ class Track {
   Edges first_at_border_ = Edges::Zero();
   Evidence evidence_;
   Record record_;
-  int patience_ = 0;
+  int patience_ = 0, frames_at_rest_ = 0;
   Box lagging_;  ///< Trails the box by about a second.
 };
 

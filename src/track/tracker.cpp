@@ -111,7 +111,7 @@ void Tracker::correct(std::span<const Detection> found, Scenery& scenery) {
 
   std::vector<Box> boxes;
   for (const Track& track : tracks_) {
-    if (track.shown || track.record().misses == 0) boxes.push_back(track.box());
+    if (!track.is_fixture() && (track.shown || track.record().misses == 0)) boxes.push_back(track.box());
   }
   scenery.set_reference(boxes);
   for (Track& track : tracks_) track.restart(scenery);

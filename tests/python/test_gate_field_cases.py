@@ -108,6 +108,15 @@ def test_a_person_filling_the_frame_is_a_change():
     assert played.overlaps.min() > 0.9
 
 
+@pytest.mark.parametrize("start", [15, 80])
+@pytest.mark.parametrize("table", [[20, 100, 460, 355], [0, 0, 480, 360]])
+def test_furniture_hides_nobody(table, start):
+    clip = staged(start + 40, cut_out("person", 40), lambda n: (100 + 2 * n, 200) if n >= start else None)
+    played = play(clip, answer=lambda boxes: [*([*box, 0.98, 1] for box in boxes), [*table, 0.95, 2]])
+    assert played.overlaps[start + 3 :].min() >= 0.5
+    assert played.runs() < 15
+
+
 LIGHT = {
     "lights go on": "lutrgb=r=val/3:g=val/3:b=val/3:enable='lt(n,50)'",
     "exposure swings": "eq=brightness='if(between(n,50,100),0.2*sin((n-50)*PI/25),0)':eval=frame",
