@@ -80,9 +80,7 @@ def quiet_clips(targets: Targets, models: dict[Path, str]) -> None:
 
         per_frame = milliseconds(peer_step, 25) / 1000
         ours = offramp_command("detect", video, "--size", SIZE, "--classes", CLASSES, "--model", model)
-        print(
-            f"{video.name}: {ours.seconds:.1f} s with start-up; transformers {per_frame * 1000:.0f} ms a frame"
-        )
+        print(f"{video.name}: {ours.seconds:.1f} s in all; transformers {per_frame * 1000:.0f} ms a frame")
         targets.check("speed over transformers", per_frame * len(ours.records) / ours.seconds, at_least=30)
 
 

@@ -79,6 +79,7 @@ void play_scene(const EarlyExitModel& model, const Scene& scene, const CompareOp
   const Detector stored = [&](const FrameView&) { return reference[current]; };
   const Detector real = model_detector(model, options.detect);
   std::vector<DetectionStream> streams;
+  streams.reserve(comparison.trials.size());
   for (const Trial& trial : comparison.trials)
     streams.push_back(stream_for(trial, stored, model, options.detect));
   std::vector<AgreementTally> tallies(streams.size());

@@ -13,6 +13,9 @@
 
 namespace offramp {
 
+/// The input's pixels to one place in the output of a detector's first stage. Each later stage doubles it.
+inline constexpr int64_t kFinestStride = 4;
+
 /// A chain of stages that a pass can stop after and resume from.
 class Backbone {
  public:

@@ -3,6 +3,7 @@
 #include <ATen/ops/cat.h>
 
 #include "nets/box_coding.h"
+#include "nets/network.h"
 #include "ops/tensors.h"
 
 namespace offramp {
@@ -83,7 +84,6 @@ void RegionProposals::add_candidates(const at::Tensor& maps, int level, Size str
 }
 
 std::vector<Box> RegionProposals::operator()(std::span<const at::Tensor> levels, Size input) const {
-  constexpr int64_t kFinestStride = 4;
   std::vector<Detection> candidates;
   for (int level = 0; level < kLevels; ++level) {
     // torchvision divides the padded size by the map's, so the last level's stride need not be 64.

@@ -148,6 +148,7 @@ Picture to_rgb(const FrameView& frame) {
   preprocess(frame, {frame.size, frame.size}, {{0, 0, 0}, {kLevel, kLevel, kLevel}}, levels.get());
   const std::shared_ptr<uint8_t[]> bytes(new uint8_t[count]);
   std::transform(levels.get(), levels.get() + count, bytes.get(),
+                 // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is never negative, and this vectorises.
                  [](float level) { return static_cast<uint8_t>(level + 0.5F); });
   return {FrameView::packed(bytes.get(), frame.size), bytes};
 }

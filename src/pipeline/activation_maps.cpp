@@ -31,7 +31,6 @@ std::vector<ActivationMap> activation_maps(const EarlyExitModel& model, const Fr
                                            const FrameView& reference, int size, int threads) {
   constexpr double kFaintest =
       1;  // Without a floor on the scale, noise would be drawn as strongly as a change.
-  constexpr int kFinestStride = 4;
   model.parts().require_teems();
   if (current.size != reference.size) throw InputError("the two frames differ in size");
   const ThreadScope scope(threads);

@@ -86,6 +86,13 @@ class TrackingGate : public DetectionStream::Method {
       if (detection.class_id < 0) {
         detection.class_id = ids_of_labels_.try_emplace(detection.label, ids_of_labels_.size()).first->second;
       } else if (detection.label.empty()) {
+        const auto named = std::ranges::find_if(classes_, [](const std::string& name) {
+          return name.find_first_not_of("0123456789") != name.npos;
+        });
+        if (named != classes_.end()) {
+          throw InputError("the class '", *named,
+                           "' is a name, but the detector gives only numbers; ask for it by number");
+        }
         detection.label = std::to_string(detection.class_id);
       }
       detection.box = box.intersection(whole(size));

@@ -170,11 +170,10 @@ Floats resample(const Grey& picture, const Box& region, int side) {
       const int row =
           sparse ? static_cast<int>(top + down.length * (static_cast<float>(index) + 0.5F) / kMostLines)
                  : static_cast<int>(top) + index;
-      const int upto =
-          sparse
-              ? kWhole * (index + 1) / kMostLines
-              : std::min(static_cast<int>((static_cast<float>(row + 1) - top) / down.length * kWhole + 0.5F),
-                         kWhole);
+      const float covered = (static_cast<float>(row + 1) - top) / down.length;
+      // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is never negative, and lround is a call.
+      const int share = static_cast<int>(covered * kWhole + 0.5F);
+      const int upto = sparse ? kWhole * (index + 1) / kMostLines : std::min(share, kWhole);
       const auto weight = static_cast<uint16_t>(upto - std::exchange(weighed, upto));
       const uint8_t* const pixels = &picture.coeffRef(std::min<Eigen::Index>(row, picture.rows() - 1), left);
 #pragma omp simd

@@ -16,7 +16,6 @@
 namespace offramp {
 namespace {
 
-constexpr int64_t kFinestStride = 4;
 constexpr int64_t kBoxColumns = 6;  // x1, y1, x2, y2, score, class
 
 void store_frame(const EarlyExitModel& model, const FrameView& frame, int size, const fs::path& path) {

@@ -74,6 +74,15 @@ def test_a_wrong_answer_is_refused(answer, cause):
         offramp.Gate(lambda frame: answer)(backdrop())
 
 
+def test_classes_without_names_are_chosen_by_number():
+    def gate(classes):
+        return offramp.Gate(lambda frame: [[*BOX, 0.9, 3], [*BOX, 0.8, 4]], classes=classes)
+
+    assert gate("4")(backdrop()).class_id.tolist() == [4]
+    with pytest.raises(offramp.InputError, match="'person' is a name"):
+        gate("person")(backdrop())
+
+
 @pytest.mark.parametrize("earlier", [0, 1])
 def test_the_detector_is_asked_again_after_it_fails(earlier):
     answers = [*[[]] * earlier, OSError("busy"), [[200, 200, 235, 290]]]
