@@ -8,6 +8,8 @@ file(GLOB sources CONFIGURE_DEPENDS ${layers})
 file(GLOB vectorised CONFIGURE_DEPENDS ops/kernels/*.cpp ops/packed_matrix.cpp ops/winograd.cpp ops/preprocess.cpp
      track/*.cpp gate/*.cpp train/staging.cpp)
 set_source_files_properties(${vectorised} PROPERTIES COMPILE_OPTIONS "-O3")
+# Eigen would start OpenMP threads for these small products, whatever number the caller asked for.
+set_source_files_properties(gate/tiny_teem.cpp PROPERTIES COMPILE_DEFINITIONS EIGEN_DONT_PARALLELIZE)
 
 # The private headers and what they include, for the library and its tests.
 add_library(offramp_internal INTERFACE)
