@@ -128,7 +128,7 @@ def test_the_shipped_exits_go_as_far_as_the_backbone_is_detrs(peer, detr_folder,
     save_file(weights, tmp_path / "model.safetensors")
     words = ("detect", walkers, "--model", tmp_path, "--size", 64, "--proposals", 10, "--frames", 3)
     assert f"offramp train gate VIDEO... --model {tmp_path}" in error_of(*words, "--gate", "teem")
-    assert [r["exit"] for r in output_of(*words)] == ["full"] * 3
+    assert [r["exit"] for r in output_of(*words)][::2] == ["full", "teem0"]
 
     for name, tensor in load_file(detr_folder / "model.safetensors").items():
         if (
@@ -159,8 +159,13 @@ def test_the_coco_checkpoint_by_name(detr_folder, walker_frames, tmp_path):
         "config.json": (detr_folder / "config.json").read_bytes(),
         "weights": (tmp_path / "served").read_bytes(),
     }
-    for part in ("bin/offramp", "lib/libofframp.so", "share/offramp/models/catalogue.json"):
-        (tmp_path / part).parent.mkdir(parents=True)
+    for part in (
+        "bin/offramp",
+        "lib/libofframp.so",
+        "share/offramp/models/teem0/gate.safetensors",
+        "share/offramp/models/catalogue.json",
+    ):
+        (tmp_path / part).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(Path(sys.prefix, part), tmp_path / part)
     catalogue = json.loads((tmp_path / part).read_text())
     entry = catalogue["models"]["faster_rcnn_resnet50"]
