@@ -7,8 +7,6 @@ namespace {
 
 constexpr int kCell = SmallFrame::kCell;
 
-Box in_cells(const Box& box) { return box.scaled(1.0F / kCell, 1.0F / kCell); }
-
 void cover(Floats& shares, const Box& box) {
   const Box cells = in_cells(box);
   auto block = within(shares, cells);

@@ -7,6 +7,9 @@ namespace offramp {
 /// A mean difference, in grey levels, below which a cell has not changed.
 inline constexpr float kLeastChange = 0.4F;
 
+/// From the small frame's pixels.
+inline Box in_cells(const Box& box) { return box.scaled(1.0F / SmallFrame::kCell, 1.0F / SmallFrame::kCell); }
+
 /// What has changed in each cell of the small frame, and how much of the cell the tracks cover.
 struct ChangeMaps {
   /// `watched` is the share of each cell in which changes count.

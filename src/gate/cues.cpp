@@ -24,7 +24,7 @@ float around(const Floats& map, Eigen::Index x, Eigen::Index y, int radius) {
 }
 
 float mean_within(const Floats& map, const Box& box) {
-  const auto cells = within(map, box.scaled(1.0F / kCell, 1.0F / kCell));
+  const auto cells = within(map, in_cells(box));
   return cells.size() > 0 ? cells.mean() : 0;
 }
 

@@ -3,9 +3,6 @@
 namespace offramp {
 namespace {
 
-/// The minimum score of the gates that the tiny TEEM learned from.
-constexpr float kUsualMinScore = 0.7F;
-
 /// Bends the range of scores so that `from` comes to lie at `to`.
 float rescaled(float score, float from, float to) {
   if (from == to) return score;

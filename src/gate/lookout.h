@@ -9,6 +9,9 @@
 
 namespace offramp {
 
+/// The minimum score of the gates that the tiny TEEM learns from.
+inline constexpr float kUsualMinScore = 0.7F;
+
 /// Follows one stream's objects between detector runs, and forecasts how many of its boxes are wrong.
 /// Boxes go in and come out in the frame's pixels.
 class Lookout {

@@ -6,7 +6,6 @@
 namespace offramp {
 namespace {
 
-constexpr float kMinScore = 0.7F;
 constexpr int kStagings = 4;
 /// Of the footage as it is, where a staging weighs 1.
 constexpr float kRealWeight = 1.5F;
@@ -45,7 +44,7 @@ void play(const FrameAt& frame_at, const Timeline& boxes, const std::shared_ptr<
             std::sqrt(1 + static_cast<float>(total) / static_cast<float>(boxes.size()));
 
   const double agreement = std::uniform_real_distribution(0.92, 0.98)(random);
-  Sentry sentry(Lookout(exit, kMinScore), TemporalExitController(), agreement);
+  Sentry sentry(Lookout(exit, kUsualMinScore), TemporalExitController(), agreement);
   double time = 0;
   for (int index = 0; index < std::ssize(boxes); ++index) {
     time += !exit && random() % 15 == 0 ? TemporalExitController::kMaxAge : 1 / kDefaultFps;
