@@ -1,5 +1,6 @@
 #include "convert.h"
 #include "offramp/activation_maps.h"
+#include "offramp/calibrate.h"
 #include "offramp/detection_ops.h"
 #include "offramp/error.h"
 #include "offramp/media.h"
@@ -14,7 +15,7 @@ EarlyExitModel load(const std::filesystem::path& name, const std::string& precis
                     const std::string& device, const std::string& engine, int threads,
                     const py::object& progress, int proposals, const std::string& preprocessing,
                     const std::optional<Path>& class_names) {
-  check_device(device);
+  
   if (engine != "tuned" && engine != "reference")
     throw InputError("there is no engine '", engine, "'; expected tuned or reference");
   const LoadOptions options{parse_precision(precision),
@@ -23,7 +24,7 @@ EarlyExitModel load(const std::filesystem::path& name, const std::string& precis
                             interruptible(progress),
                             proposals,
                             preprocessing,
-                            class_names.value_or("")};
+                            class_names.value_or(""), parse_device(device)};
   const py::gil_scoped_release release;
   return EarlyExitModel::load(name, options);
 }
@@ -79,6 +80,17 @@ std::vector<ActivationMap> maps_of(const py::object& model, const py::object& cu
   return activation_maps(detector, now.view, before.view, size);
 }
 
+std::map<std::string, double> calibrate_model(const py::object& model, const Paths& paths, const Path& folder, int samples,
+                                              int size, int threads, const py::object& progress) {
+  const CalibrateOptions options{samples, size, threads, interruptible(progress), warn};
+  const EarlyExitModel loaded = to_model(model, threads);
+  const py::gil_scoped_release release;
+  std::map<std::string, double> by_name;
+  for (const auto& [precision, agreement] : calibrate(loaded, to_list(paths), folder, options).agreement)
+    by_name[to_string(precision)] = agreement;
+  return by_name;
+}
+
 void bind_parts(py::module_& module) {
   module.def(
       "nms",
@@ -118,6 +130,10 @@ void bind_model(py::module_& module) {
       .def_property_readonly("name", [](const Model& model) { return decode_name(model.name()); })
       .def_property_readonly("labels", &Model::labels)
       .def_property_readonly("is_detector", &Model::is_detector)
+      .def_property_readonly("precision", [](const Model& model) { return to_string(model.precision()); })
+      .def_property_readonly("device", [](const Model& model) { return to_string(model.device()); })
+      .def_property_readonly("precision_agreement", &Model::precision_agreement,
+                             "The agreement of that precision with f32, if calibration measured it.")
       .def_property_readonly("stage_count", &Model::stage_count)
       .def_property_readonly("exit_names", &Model::exit_names)
       .def_property_readonly("teem_stages", &Model::teem_stages)
@@ -138,6 +154,9 @@ void bind_model(py::module_& module) {
       .def("__repr__", [](const Model& model) {
         return py::str("EarlyExitModel({!r})").format(decode_name(model.name()));
       });
+  module.def("calibrate", &calibrate_model, "model"_a, "paths"_a, "folder"_a, py::kw_only(), "samples"_a = 0,
+             "size"_a = kDefaultDetectorSize, "threads"_a = 0, "progress"_a = py::none(),
+             "Prepares a model for int8 and writes a model folder. Returns each precision's agreement with f32.");
   bind_parts(module);
 }
 

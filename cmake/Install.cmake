@@ -13,6 +13,10 @@ endif()
 
 set_target_properties(offramp PROPERTIES INSTALL_RPATH "${torch_folder}")
 install(TARGETS offramp EXPORT offramp-targets)
+if(TARGET offramp_cuda)
+  set_target_properties(offramp_cuda PROPERTIES INSTALL_RPATH "${torch_folder}")
+  install(TARGETS offramp_cuda DESTINATION "${CMAKE_INSTALL_LIBDIR}")
+endif()
 install(DIRECTORY models DESTINATION "${OFFRAMP_DATA_DIR}")
 
 if(OFFRAMP_MEDIA)

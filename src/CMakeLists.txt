@@ -5,7 +5,7 @@ if(OFFRAMP_MEDIA)
 endif()
 list(TRANSFORM layers APPEND "/*.cpp")
 file(GLOB sources CONFIGURE_DEPENDS ${layers})
-file(GLOB vectorised CONFIGURE_DEPENDS ops/kernels/*.cpp ops/packed_matrix.cpp ops/winograd.cpp ops/preprocess.cpp
+file(GLOB vectorised CONFIGURE_DEPENDS ops/kernels/*.cpp ops/packed_matrix.cpp ops/narrow_weights.cpp ops/input_statistics.cpp ops/winograd.cpp ops/preprocess.cpp
      track/*.cpp gate/*.cpp train/staging.cpp)
 set_source_files_properties(${vectorised} PROPERTIES COMPILE_OPTIONS "-O3")
 # Eigen would start OpenMP threads for these small products, whatever number the caller asked for.
@@ -33,11 +33,23 @@ target_compile_definitions(
   PRIVATE OFFRAMP_VERSION="${PROJECT_VERSION}"
           OFFRAMP_MODELS_FROM_LIBRARY="${models_from_library}"
           OFFRAMP_WITH_DOWNLOADS=$<BOOL:${OFFRAMP_DOWNLOADS}>
+          HWY_WANT_AVX3_DL # For VNNI.
           # The kernels keep arrays of vectors, which needs a vector size known at compile time.
           "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
 target_link_libraries(offramp PRIVATE "$<BUILD_INTERFACE:offramp_internal>" "${HIGHWAY_LIBRARY}" ${CMAKE_DL_LIBS})
 if(OFFRAMP_DOWNLOADS)
   target_link_libraries(offramp PRIVATE CURL::libcurl OpenSSL::Crypto)
+endif()
+
+# Without this module, models still run on a GPU, but not as CUDA graphs.
+find_package(CUDAToolkit QUIET)
+find_library(LibTorch_CUDA_LIBRARY torch_cuda PATHS "${LibTorch_LIBRARY_DIR}" NO_DEFAULT_PATH)
+find_library(LibTorch_C10_CUDA_LIBRARY c10_cuda PATHS "${LibTorch_LIBRARY_DIR}" NO_DEFAULT_PATH)
+if(CUDAToolkit_FOUND AND LibTorch_CUDA_LIBRARY)
+  add_library(offramp_cuda MODULE cuda/record_graph.cpp)
+  target_include_directories(offramp_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+  target_link_libraries(offramp_cuda PRIVATE offramp_internal "${LibTorch_CUDA_LIBRARY}" "${LibTorch_C10_CUDA_LIBRARY}")
+  add_dependencies(offramp offramp_cuda)
 endif()
 
 if(OFFRAMP_MEDIA)

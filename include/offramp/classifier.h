@@ -67,7 +67,8 @@ class Classifier {
 
  private:
   struct Journey;
-  void travel(const FrameView& picture, Journey& journey) const;
+  void travel(std::vector<Journey*> journeys) const;
+  void travel(std::span<Journey> journeys, const LoadPicture& load) const;
   Classification conclude(const Journey& journey);
 
   EarlyExitModel model_;

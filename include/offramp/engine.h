@@ -7,9 +7,34 @@ namespace offramp {
 
 /// How layers are computed.
 enum class Engine {
-  tuned,      ///< Offramp's fused, vectorised kernels.
-  reference,  ///< Plain ATen operators, which define the right answer and support autograd.
+  tuned,      ///< Offramp's fused, vectorised kernels, or CUDA graphs.
+  reference,  ///< Plain ATen operators in f32, which define the right answer and support autograd.
 };
+
+/// The numbers that layers multiply.
+enum class Precision {
+  automatic,  ///< The fastest on this device that keeps the model's accuracy.
+  f32,
+  int16,  ///< CPU only.
+  int8,   ///< CPU only, and only for a model that has been calibrated.
+  bf16,
+  f16,  ///< CUDA only.
+};
+
+enum class Device { cpu, cuda };
+
+/// From "auto", "f32", "int16", "int8", "bf16" or "f16".
+Precision parse_precision(const std::string& name);
+std::string to_string(Precision precision);
+
+/// From "cpu" or "cuda".
+Device parse_device(const std::string& name);
+std::string to_string(Device device);
+/// Throws `InputError`, with the cause, unless models can run on the device of this name here.
+void check_device(const std::string& name);
+
+/// What `Precision::automatic` means here, for a model whose calibration does not say otherwise.
+Precision usual_precision(Device device);
 
 /// The instruction sets that the kernels can use on this CPU, the one in use first.
 std::vector<std::string> instruction_sets();

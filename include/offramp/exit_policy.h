@@ -60,8 +60,9 @@ class ExitPolicy {
   virtual ~ExitPolicy() = default;
 
   /// Sets the exits that it decides for; at first there is one. `model` tells their models apart.
+  /// `rounding_loss` is the share of the last layer's answers that the model's precision changes.
   /// A policy that has already played keeps what it learned, and refuses other exits.
-  void attach(std::span<const ExitInfo> exits, const std::string& model = "");
+  void attach(std::span<const ExitInfo> exits, const std::string& model = "", double rounding_loss = 0);
 
   Plan choose();
   /// Feedback may come late and in any order. If it is NaN, out of range or at odds with the plan,
@@ -98,6 +99,7 @@ class ExitPolicy {
 
   /// The share of the whole way after the first exit that lies between this exit and the next.
   double onward_share(int exit) const { return onward_shares_[exit]; }
+  double rounding_loss() const { return rounding_loss_; }
 
  private:
   void visit_all(PolicyState& state);
@@ -106,6 +108,7 @@ class ExitPolicy {
   std::optional<double> overhead_;
   std::vector<double> onward_shares_{1};
   std::string model_;
+  double rounding_loss_ = 0;
   int64_t rounds_ = 0;
 };
 

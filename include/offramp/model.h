@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -31,13 +32,6 @@ inline constexpr int kMaxInputSize = 2160;
 /// Throws `InputError` unless `size` is a short side within those limits.
 void check_input_size(int size);
 
-enum class Precision { automatic, f32 };
-
-/// From "auto" or "f32".
-Precision parse_precision(const std::string& name);
-/// Throws `InputError` unless models can run on this device. Only "cpu" can.
-void check_device(const std::string& name);
-
 struct LoadOptions {
   Precision precision = Precision::automatic;
   Engine engine = Engine::tuned;
@@ -50,6 +44,7 @@ struct LoadOptions {
   std::string preprocessing{};
   /// A file with one name a line, or a JSON list. It overrides the model's own names.
   std::filesystem::path class_names{};
+  Device device = Device::cpu;
 };
 
 /// A list of stages with exits between them. It never changes after loading: copies are cheap, and any
@@ -70,6 +65,12 @@ class EarlyExitModel {
   /// The ids of classes given by name, in any case, or by number.
   std::vector<int> class_ids(const std::vector<std::string>& names) const;
 
+  /// What it runs in; never `Precision::automatic`.
+  Precision precision() const;
+  Device device() const;
+  /// The agreement of that precision with f32, if calibration measured it.
+  std::optional<double> precision_agreement() const;
+
   int stage_count() const;
   /// Identifies the weights of the stages up to and including this one.
   const std::string& fingerprint(int stage) const;
@@ -77,7 +78,8 @@ class EarlyExitModel {
   /// The [1, 3, H, W] input for a frame, with a short side of `size`; 0 means the model's usual size.
   at::Tensor preprocess(const FrameView& frame, int size = 0) const;
 
-  /// Stage 0 takes the input, and each later stage the output of the one before.
+  /// Stage 0 takes the input, and each later stage the output of the one before. Outputs stay on the
+  /// model's device; logits are always in f32 on the CPU.
   at::Tensor run_stage(int stage, const at::Tensor& input) const;
 
   /// Finishes a pass over one image. `features` holds the outputs of the stages run so far, perhaps none,

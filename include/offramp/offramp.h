@@ -3,6 +3,7 @@
 #include "offramp/activation_maps.h"
 #include "offramp/agreement.h"
 #include "offramp/agreement_policy.h"
+#include "offramp/calibrate.h"
 #include "offramp/classifier.h"
 #include "offramp/compare.h"
 #include "offramp/detection_ops.h"

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "offramp/calibrate.h"
 #include "offramp/compare.h"
 #include "offramp/learners.h"
 #include "offramp/model.h"
@@ -23,7 +24,8 @@ struct ModelArguments {
   std::string preprocessing{};
   std::filesystem::path class_names{};
 
-  EarlyExitModel load() const;
+  /// Warns if the precision alone gives less than the `agreement` asked for.
+  EarlyExitModel load(double agreement = 0) const;
 };
 
 struct DetectArguments {
@@ -90,6 +92,14 @@ struct TrainExitsArguments {
   std::filesystem::path pictures, output;
 };
 int train_exits(TrainExitsArguments arguments);
+
+struct CalibrateArguments {
+  ModelArguments model{kDefaultClassifier};
+  CalibrateOptions options;
+  std::vector<std::filesystem::path> paths;
+  std::filesystem::path output;
+};
+int calibrate(CalibrateArguments arguments);
 
 int info(const ModelArguments& arguments);
 

@@ -26,8 +26,8 @@ std::pair<CLI::App*, Arguments*> add_command(CLI::App& parent, const char* name,
 void add_model_options(CLI::App& command, ModelArguments& model) {
   command.add_option("--model", model.name, "A catalogue name, a model folder or a weight file");
   command.add_option("--threads", model.threads, "Cores to use; 0 for all");
-  command.add_option("--precision", model.precision, "auto or f32");
-  command.add_option("--device", model.device, "cpu");
+  command.add_option("--precision", model.precision, "auto, f32, int16, int8 or bf16; f16 on cuda");
+  command.add_option("--device", model.device, "cpu or cuda");
   command.add_option("--proposals", model.proposals,
                      "Regions that Faster R-CNN looks at; 0 for its usual 1,000");
   command.add_option("--class-names", model.class_names, "A file with one name a line, or a JSON list")
@@ -207,6 +207,16 @@ void add_train_exits(CLI::App& train, Action& action) {
   add_model_options(*command, arguments->model);
 }
 
+void add_train_calibration(CLI::App& train, Action& action) {
+  const auto [command, arguments] = add_command<CalibrateArguments>(
+      train, "calibration", "Prepare a model for int8, and measure each precision", action, calibrate);
+  command->add_option("PATH", arguments->paths, "Pictures, videos or folders of pictures")->required()->default_str("");
+  command->add_option("-o,--output", arguments->output, "The model folder to write")->required()->default_str("");
+  command->add_option("--samples", arguments->options.samples, "The most to use; 0 for 300 pictures, or 24 for a detector");
+  command->add_option("--size", arguments->options.size, "The short side of a detector's input");
+  add_model_options(*command, arguments->model);
+}
+
 int run(int count, char** words) {
   CLI::App app("Vision models that stop as soon as they know the answer.", "offramp");
   app.option_defaults()->always_capture_default();
@@ -221,6 +231,7 @@ int run(int count, char** words) {
   CLI::App& train = *app.add_subcommand("train", "Fit exits to your own data")->require_subcommand(1);
   add_train_exits(train, action);
   add_train_gate(train, action);
+  add_train_calibration(train, action);
   const auto [command, model] =
       add_command<ModelArguments>(app, "info", "Say what will run here", action, info);
   add_model_options(*command, *model);

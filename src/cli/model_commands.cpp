@@ -3,31 +3,59 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+
 #include "offramp/error.h"
+#include "ops/cuda.h"
 #include "ops/thread_scope.h"
 #include "store/catalogue.h"
 
 namespace offramp::cli {
 
-EarlyExitModel ModelArguments::load() const {
-  check_device(device);
-  return EarlyExitModel::load(name, {.precision = parse_precision(precision),
+EarlyExitModel ModelArguments::load(double agreement) const {
+  EarlyExitModel model = EarlyExitModel::load(name, {.precision = parse_precision(precision),
                                      .threads = threads,
                                      .progress = show_progress,
                                      .proposals = proposals,
                                      .preprocessing = preprocessing,
-                                     .class_names = class_names});
+                                     .class_names = class_names,
+                                     .device = parse_device(device)});
+  if (const double best = model.precision_agreement().value_or(1); best < agreement && precision != "auto") {
+    warn(concat("in ", precision, ", the whole model's agreement with f32 is ", fixed(best, 3), ", which leaves nothing of ",
+                agreement, " for exits; lower --agreement, or use --precision auto"));
+  }
+  return model;
+}
+
+int calibrate(CalibrateArguments arguments) {
+  arguments.options.threads = arguments.model.threads;
+  arguments.options.progress = show_progress;
+  arguments.options.warn = warn;
+  const CalibrationReport report = offramp::calibrate(arguments.model.load(), arguments.paths, arguments.output, arguments.options);
+  say(concat("Agreement with f32 on ", report.samples, " samples:"));
+  for (const auto& [precision, agreement] : report.agreement) say(concat("  ", to_string(precision), "  ", fixed(agreement, 4)));
+  say("Use it with --model " + arguments.output.string());
+  return 0;
 }
 
 int info(const ModelArguments& arguments) {
   std::cout << "offramp " << version() << ", built for LibTorch " << torch_version() << "\n"
-            << "kernels: " << instruction_sets().front() << ", f32, " << resolve_threads(arguments.threads)
+            << "kernels: " << instruction_sets().front() << ", " << resolve_threads(arguments.threads)
             << " threads\n"
             << "cache: " << cache_folder().string() << "\n"
             << "catalogue: " << join(EarlyExitModel::catalogue()) << "\n";
-  if (arguments.name.empty()) return 0;
+  if (arguments.name.empty()) {
+    check_device(arguments.device);
+    
+    std::cout << "precision: " << to_string(usual_precision(parse_device(arguments.device))) << ", unless a model's calibration says otherwise\n";
+    return 0;
+  }
   const EarlyExitModel model = arguments.load();
+  const std::optional<double> agreement = model.precision_agreement();
   std::cout << "model: " << model.name() << "\n"
+            << "device: " << to_string(model.device())
+            << (model.device() == Device::cpu ? "" : has_cuda_graphs() ? ", with graphs" : ", without graphs") << "\n"
+            << "precision: " << to_string(model.precision())
+            << (agreement ? concat(", with an agreement of ", fixed(*agreement, 4)) : "") << "\n"
             << "exits: " << (model.exit_names().empty() ? "none" : join(model.exit_names())) << "\n"
             << "classes: " << join(model.labels()) << "\n";
   return 0;

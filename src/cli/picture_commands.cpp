@@ -19,7 +19,9 @@ int classify(ClassifyArguments arguments) {
   arguments.job.progress = show_progress;
   arguments.job.warn = warn;
   arguments.job.unreadable = complain;
-  Classifier classifier(arguments.model.load(),
+  const PolicyArguments& policy = arguments.policy;
+  const bool promises = arguments.exit == "auto" && !policy.threshold && !policy.overhead;
+  Classifier classifier(arguments.model.load(promises ? policy.agreement.value_or(AgreementPolicy::kAgreement) : 0),
                         {parse_exit_mode(arguments.exit), arguments.policy.make(), arguments.model.threads});
   const Stopwatch clock;
   classify_files(classifier, arguments.job);

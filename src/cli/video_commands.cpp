@@ -36,7 +36,7 @@ int detect(DetectArguments arguments) {
   arguments.job.warn = warn;
   arguments.job.unreadable = complain;
   if (!arguments.mask.empty()) arguments.options.mask = read_picture(arguments.mask);
-  VideoDetector detector(arguments.model.load(), arguments.options);
+  VideoDetector detector(arguments.model.load(arguments.options.gate == GateMode::automatic ? arguments.options.agreement : 0), arguments.options);
   const Stopwatch clock;
   try {
     detect_files(detector, arguments.job);

@@ -57,11 +57,11 @@ DetectionStream stream_for(const Trial& trial, const Detector& detector, const E
   }
   if (trial.method == kAuto) {
     options.agreement = trial.setting;
-    return DetectionStream(tracking_gate(detector, model.parts().tiny_teem, gate_options(options)));
+    return DetectionStream(tracking_gate(detector, model.parts().tiny_teem, gate_options(model, options)));
   }
   const Rival rival{trial.method.starts_with("stride") ? Rival::kStride : Rival::kMotion, trial.setting,
                     trial.method.ends_with("tracker")};
-  return rival_stream(rival, detector, gate_options(options));
+  return rival_stream(rival, detector, gate_options(model, options));
 }
 
 std::unique_ptr<FrameSource> open_again(const Scene& scene, int threads, int64_t frames) {

@@ -2,18 +2,21 @@
 
 #include <ATen/ops/adaptive_avg_pool2d.h>
 #include <ATen/ops/cat.h>
+#include <ATen/ops/tensor.h>
 
+#include "ops/parallel.h"
 #include "ops/tensors.h"
 
 namespace offramp {
 
-at::Tensor CentreCrop::operator()(const FrameView& picture, int input_size) const {
-  picture.check();
-  at::Tensor input = borrow_maps(1, 3, input_size, input_size);
-  preprocess(
-      picture,
-      {scale_short_side(picture.size, resized_side(input_size)), {input_size, input_size}, interpolation},
-      normalisation, input.mutable_data_ptr<float>());
+at::Tensor CentreCrop::operator()(std::span<const FrameView> pictures, int input_size) const {
+  at::Tensor input = borrow_maps(std::ssize(pictures), 3, input_size, input_size);
+  parallel_tasks(std::ssize(pictures), [&](int64_t index) {
+    const FrameView& picture = pictures[index];
+    picture.check();
+    preprocess(picture, {scale_short_side(picture.size, resized_side(input_size)), {input_size, input_size}, interpolation},
+               normalisation, output_map(input, index).data);
+  });
   return input;
 }
 
@@ -28,16 +31,16 @@ std::vector<ExitInfo> exit_infos(std::span<const ClassifierExit> exits) {
   return infos;
 }
 
-Linear read_exit_layer(const Weights& weights, int64_t features, Engine engine) {
+Linear read_exit_layer(const Weights& weights, int64_t features, const Backend& backend) {
   at::Tensor weight = weights.get("linear.weight", {Weights::kAny, features});
   at::Tensor bias = weights.get("linear.bias", {weight.size(0)});
   if (weights.has("norm")) {  // Averaging is linear, so the norm can as well follow the pool.
     const BatchNorm norm = read_norm(weights["norm"], features, BatchNorm{}.epsilon);
-    const at::Tensor scale = norm.weight.div(norm.variance.add(norm.epsilon).sqrt());
+    const at::Tensor scale = norm.scale();
     bias = bias.add(weight.mv(norm.bias.sub(norm.mean.mul(scale))));
     weight = weight.mul(scale);
   }
-  return {weight, bias, engine};
+  return {weight, bias, backend};
 }
 
 int64_t feature_count(const ExitSite& site, const Backbone& backbone) {
@@ -48,10 +51,22 @@ int64_t feature_count(const ExitSite& site, const Backbone& backbone) {
 
 const at::Tensor& ClassifierPass::maps(int size, int stage) {
   std::vector<at::Tensor>& features = features_[size];
-  for (int next = static_cast<int>(features.size()); next <= stage; ++next) {
-    features.push_back(backbone_.run_stage(next, next == 0 ? input_at_(size) : features.back()));
+  while (std::ssize(features) <= stage) {
+    const int first = static_cast<int>(features.size());
+    const int last = kept_ != nullptr ? *kept_->lower_bound(first) : first;
+    const at::Tensor output = backbone_.run_stages(first, last, first == 0 ? input_at_(size) : features.back());
+    features.resize(last);
+    features.push_back(output);
   }
   return features[stage];
+}
+
+void ClassifierPass::keep_rows(const std::vector<int64_t>& rows) {
+  for (auto& [size, features] : features_) {
+    for (at::Tensor& maps : features) {
+      if (maps.defined()) maps = maps.index_select(0, at::tensor(rows).to(maps.device()));
+    }
+  }
 }
 
 at::Tensor ClassifierPass::pooled(const ExitSite& site) {
@@ -66,7 +81,7 @@ at::Tensor ClassifierPass::pooled(const ExitSite& site) {
 }
 
 at::Tensor ClassifierPass::logits(const ClassifierExit& exit) {
-  const at::Tensor raw = (*exit.linear)(pooled(exit.site));
+  const at::Tensor raw = to_host((*exit.linear)(pooled(exit.site)));
   return exit.temperature == 1 ? raw : raw.div(exit.temperature);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "base/json.h"
 #include "nets/network.h"
@@ -20,8 +21,9 @@ struct CentreCrop {
   int resized_side(int input_size) const { return static_cast<int>(input_size / share); }
   /// A JPEG's own reduction is a coarser filter than ours, so it stops well above the size that we resize to.
   int decoding_size() const { return resized_side(size) * 5 / 4; }
-  /// [1, 3, input_size, input_size]
-  at::Tensor operator()(const FrameView& picture, int input_size) const;
+  /// [N, 3, input_size, input_size]
+  at::Tensor operator()(std::span<const FrameView> pictures, int input_size) const;
+  at::Tensor operator()(const FrameView& picture, int input_size) const { return (*this)({&picture, 1}, input_size); }
 };
 
 /// One stage's output, averaged over each cell of a square grid.
@@ -53,30 +55,36 @@ struct ClassifierExit {
 std::vector<ExitInfo> exit_infos(std::span<const ClassifierExit> exits);
 
 /// A linear layer, with the batch norm before it folded in if there is one.
-Linear read_exit_layer(const Weights& weights, int64_t features, Engine engine);
+Linear read_exit_layer(const Weights& weights, int64_t features, const Backend& backend);
 
 int64_t feature_count(const ExitSite& site, const Backbone& backbone);
 
 /// One input's way through a classifier. It runs only the stages that the exits asked for so far need.
 class ClassifierPass {
  public:
-  /// `input_at(size)` gives the [N, 3, size, size] input.
-  ClassifierPass(const Backbone& backbone, std::function<at::Tensor(int size)> input_at)
-      : backbone_(backbone), input_at_(std::move(input_at)) {}
+  /// `input_at(size)` gives the [N, 3, size, size] input. The pass keeps the outputs of the stages in `kept`,
+  /// which must outlive it, or of all.
+  ClassifierPass(const Backbone& backbone, std::function<at::Tensor(int size)> input_at,
+                 const std::set<int>* kept = nullptr)
+      : backbone_(backbone), input_at_(std::move(input_at)), kept_(kept) {}
   /// A pass whose stages have all run.
   ClassifierPass(const Backbone& backbone, int size, std::vector<at::Tensor> features)
       : backbone_(backbone), features_{{size, std::move(features)}} {}
+
+  /// Goes on with only these inputs of the batch. `input_at` must then give only those too.
+  void keep_rows(const std::vector<int64_t>& rows);
 
   /// [N, C, H, W]
   const at::Tensor& maps(int size, int stage);
   /// [N, features]
   at::Tensor pooled(const ExitSite& site);
-  /// [N, classes]
+  /// [N, classes], in f32 on the CPU.
   at::Tensor logits(const ClassifierExit& exit);
 
  private:
   const Backbone& backbone_;
   std::function<at::Tensor(int)> input_at_;
+  const std::set<int>* kept_ = nullptr;
   std::map<int, std::vector<at::Tensor>> features_;  // By input size.
 };
 

@@ -3,7 +3,7 @@
 #include <ATen/ops/arange.h>
 #include <ATen/ops/cat.h>
 #include <ATen/ops/layer_norm.h>
-#include <ATen/ops/pow.h>
+
 #include <ATen/ops/stack.h>
 #include <ATen/ops/zeros_like.h>
 
@@ -12,6 +12,7 @@
 
 #include "nets/resnet.h"
 #include "ops/attention.h"
+#include "ops/cuda.h"
 
 namespace offramp {
 namespace {
@@ -19,14 +20,14 @@ namespace {
 struct Shape {
   int64_t width;
   int64_t heads;
-  Engine engine;
+  Backend backend;
 };
 
 class LayerNorm {
  public:
   LayerNorm(const Weights& weights, const Shape& shape)
-      : weight_(weights.get("weight", {shape.width}).clone()),
-        bias_(weights.get("bias", {shape.width}).clone()) {}
+      : weight_(shape.backend.place(weights.get("weight", {shape.width}).clone())),
+        bias_(shape.backend.place(weights.get("bias", {shape.width}).clone())) {}
 
   at::Tensor operator()(const at::Tensor& tokens) const {
     return at::layer_norm(tokens, weight_.sizes(), weight_, bias_);
@@ -49,14 +50,14 @@ class AttentionBlock {
   AttentionBlock(const Weights& layer, const std::string& name, const Shape& shape)
       : shape_(shape),
         query_(scaled_query(layer[name]["q_proj"], shape)),
-        key_(read_linear(layer[name]["k_proj"], shape.width, shape.width, shape.engine)),
-        value_(read_linear(layer[name]["v_proj"], shape.width, shape.width, shape.engine)),
-        out_(read_linear(layer[name]["out_proj"], shape.width, shape.width, shape.engine)),
+        key_(read_linear(layer[name]["k_proj"], shape.width, shape.width, shape.backend)),
+        value_(read_linear(layer[name]["v_proj"], shape.width, shape.width, shape.backend)),
+        out_(read_linear(layer[name]["out_proj"], shape.width, shape.width, shape.backend)),
         norm_(layer[name + "_layer_norm"], shape) {}
 
   at::Tensor operator()(const Tokens& asking, const Tokens& asked) const {
     const at::Tensor answers =
-        attend(query_(asking.placed), key_(asked.placed), value_(asked.plain), shape_.heads, shape_.engine);
+        attend(query_(asking.placed), key_(asked.placed), value_(asked.plain), shape_.heads, shape_.backend);
     return norm_(out_(answers, asking.plain));
   }
 
@@ -66,7 +67,7 @@ class AttentionBlock {
   static Linear scaled_query(const Weights& weights, const Shape& shape) {
     const double scale = std::sqrt(static_cast<double>(shape.heads) / static_cast<double>(shape.width));
     return {weights.get("weight", {shape.width, shape.width}).mul(scale),
-            weights.get("bias", {shape.width}).mul(scale), shape.engine};
+            weights.get("bias", {shape.width}).mul(scale), shape.backend};
   }
 
   Shape shape_;
@@ -77,8 +78,8 @@ class AttentionBlock {
 class FeedForwardBlock {
  public:
   FeedForwardBlock(const Weights& layer, const Shape& shape)
-      : widen_(read_linear(layer["fc1"], shape.width, Weights::kAny, shape.engine, Activation::relu)),
-        narrow_(read_linear(layer["fc2"], widen_.outputs(), shape.width, shape.engine)),
+      : widen_(read_linear(layer["fc1"], shape.width, Weights::kAny, shape.backend, Activation::relu)),
+        narrow_(read_linear(layer["fc2"], widen_.outputs(), shape.width, shape.backend)),
         norm_(layer["final_layer_norm"], shape) {}
 
   at::Tensor operator()(const at::Tensor& tokens) const { return norm_(narrow_(widen_(tokens), tokens)); }
@@ -99,11 +100,12 @@ struct DecoderLayer {
 };
 
 /// [rows * columns, width]: sines and cosines of the row, then of the column, each scaled to end at 2 pi.
-at::Tensor sine_positions(int64_t rows, int64_t columns, int64_t width) {
-  const at::Tensor periods = at::pow(10000, at::arange(width / 4, at::kFloat).div(width / 4));
+at::Tensor sine_positions(int64_t rows, int64_t columns, int64_t width, at::Device device) {
+ const at::TensorOptions floats = at::dtype(at::kFloat).device(device);
+ const at::Tensor periods = at::arange(width / 4, floats).mul(std::log(1e4) * 4 / static_cast<double>(width)).exp();
   const auto along = [&](int64_t count) {
     const double turn = 2 * std::numbers::pi / (static_cast<double>(count) + 1e-6);
-    const at::Tensor angles = at::arange(1, count + 1, at::kFloat).mul(turn).unsqueeze(1).div(periods);
+    const at::Tensor angles = at::arange(1, count + 1, floats).mul(turn).unsqueeze(1).div(periods);
     return at::stack({angles.sin(), angles.cos()}, 2).flatten(1);
   };
   const std::array<int64_t, 3> grid{rows, columns, width / 2};
@@ -127,10 +129,10 @@ class DetrHead : public DetectorHead {
   DetrHead(const Weights& weights, int64_t channels, const Shape& shape)
       : projection_(read_conv(weights["model.input_projection"],
                               {.inputs = channels, .size = 1, .outputs = shape.width}),
-                    shape.engine),
-        queries_(weights.get("model.query_position_embeddings.weight", {Weights::kAny, shape.width}).clone()),
+                    shape.backend),
+        queries_(shape.backend.place(weights.get("model.query_position_embeddings.weight", {Weights::kAny, shape.width}).clone())),
         last_norm_(weights["model.decoder.layernorm"], shape),
-        classes_(read_linear(weights["class_labels_classifier"], shape.width, Weights::kAny, shape.engine)) {
+        classes_(read_linear(weights["class_labels_classifier"], shape.width, Weights::kAny, shape.backend)) {
     if (classes_.outputs() < 2) weights.refuse("class_labels_classifier has no class");
     const Weights encoder = weights["model.encoder.layers"];
     for (int index = 0; index < std::max(encoder.count(), 1); ++index) {
@@ -144,18 +146,18 @@ class DetrHead : public DetectorHead {
     for (int index = 0; index < 3; ++index) {
       const bool last = index == 2;
       box_layers_.push_back(read_linear(weights["bbox_predictor.layers"][index], shape.width,
-                                        last ? 4 : shape.width, shape.engine,
+                                        last ? 4 : shape.width, shape.backend,
                                         last ? Activation::none : Activation::relu));
     }
   }
 
   std::vector<Detection> detect(std::span<const at::Tensor> features, Size input) const override {
-    const at::Tensor objects = decode(encode(features.back()));
+    const at::Tensor& maps = features.back();
+    const at::Tensor objects =
+        to_host(maps.is_cuda() ? graphs_.run(0, maps, [&](const at::Tensor& in) { return predict(in); }) : predict(maps))[0];
     // The last class means "no object".
-    const auto [scores, class_ids] = classes_(objects).softmax(1).narrow(1, 0, class_count()).max(1);
-    at::Tensor boxes = objects;
-    for (const Linear& layer : box_layers_) boxes = layer(boxes);
-    boxes = boxes.sigmoid().contiguous();
+    const auto [scores, class_ids] = objects.slice(1, 4).softmax(1).narrow(1, 0, class_count()).max(1);
+    const at::Tensor boxes = objects.slice(1, 0, 4).sigmoid().contiguous();
 
     std::vector<Detection> detections;
     for (int64_t query = 0; query < objects.size(0); ++query) {
@@ -178,9 +180,17 @@ class DetrHead : public DetectorHead {
   }
 
  private:
+  /// [1, queries, 4 + classes + 1] logits: of the box, and then of the class.
+  at::Tensor predict(const at::Tensor& maps) const {
+    const at::Tensor objects = decode(encode(maps));
+    at::Tensor boxes = objects;
+    for (const Linear& layer : box_layers_) boxes = layer(boxes);
+    return at::cat({boxes, classes_(objects)}, 1).unsqueeze(0);
+  }
+
   Tokens encode(const at::Tensor& maps) const {
-    const at::Tensor positions = sine_positions(maps.size(2), maps.size(3), queries_.size(1));
-    at::Tensor tokens = projection_(maps).permute({0, 2, 3, 1}).flatten(0, 2);
+    const at::Tensor positions = sine_positions(maps.size(2), maps.size(3), queries_.size(1), maps.device()).to(maps.scalar_type());
+ at::Tensor tokens = projection_(maps).permute({0, 2, 3, 1}).flatten(0, 2);
     for (const EncoderLayer& layer : encoder_)
       tokens = layer.feed_forward(layer.attend_self({tokens, positions}));
     return {tokens, positions};
@@ -202,6 +212,7 @@ class DetrHead : public DetectorHead {
   LayerNorm last_norm_;
   Linear classes_;
   std::vector<Linear> box_layers_;
+  GraphCache graphs_;
 };
 
 /// These settings change the arithmetic without changing any tensor's shape.
@@ -222,7 +233,7 @@ void check_supported(const ModelConfig& config) {
 
 bool is_detr(const Weights& weights) { return weights.has("model.query_position_embeddings"); }
 
-Network make_detr(const Weights& weights, const ModelConfig& config, Engine engine) {
+Network make_detr(const Weights& weights, const ModelConfig& config, const Backend& backend) {
   check_supported(config);
   const int64_t width = weights.get("model.decoder.layernorm.weight", {Weights::kAny}).size(0);
   const int64_t heads = config.settings.value("encoder_attention_heads", 8);
@@ -231,9 +242,9 @@ Network make_detr(const Weights& weights, const ModelConfig& config, Engine engi
     throw ModelError(config.origin, ": the encoder and decoder need one number of heads that divides ",
                      width);
   }
-  Network network{make_resnet(weights["model.backbone.conv_encoder.model"], {engine})};
+  Network network{make_resnet(weights["model.backbone.conv_encoder.model"], {backend})};
   network.detector = std::make_unique<DetrHead>(weights, network.backbone->stages().back().channels,
-                                                Shape{width, heads, engine});
+                                                Shape{width, heads, backend});
   return network;
 }
 

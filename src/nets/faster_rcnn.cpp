@@ -1,6 +1,7 @@
 #include "nets/faster_rcnn.h"
 
 #include <ATen/ops/constant_pad_nd.h>
+#include <ATen/ops/upsample_nearest2d.h>
 
 #include "nets/box_coding.h"
 #include "nets/region_proposals.h"
@@ -33,6 +34,7 @@ class PaddedBackbone : public Backbone {
 };
 
 at::Tensor doubled(const at::Tensor& maps) {
+  if (maps.is_cuda()) return at::upsample_nearest2d(maps, {2 * maps.size(2), 2 * maps.size(3)});
   at::Tensor larger = borrow_maps(1, maps.size(1), 2 * maps.size(2), 2 * maps.size(3));
   larger.unflatten(3, {-1, 2}).unflatten(2, {-1, 2}).copy_(maps.unsqueeze(4).unsqueeze(3));
   return larger;
@@ -40,7 +42,7 @@ at::Tensor doubled(const at::Tensor& maps) {
 
 class FeaturePyramid {
  public:
-  FeaturePyramid(const Weights& weights, const Backbone& backbone, Engine engine) {
+  FeaturePyramid(const Weights& weights, const Backbone& backbone, const Backend& backend) {
     // Since torchvision 0.13 each convolution is the first of a sequence.
     const auto conv = [&](const char* list, int level) {
       return weights[list][level].has("0") ? weights[list][level][0] : weights[list][level];
@@ -50,10 +52,10 @@ class FeaturePyramid {
       lateral_.emplace_back(
           read_conv(conv("inner_blocks", level),
                     {.inputs = backbone.stages()[level].channels, .size = 1, .outputs = width}),
-          engine);
+          backend);
       smooth_.emplace_back(
           read_conv(conv("layer_blocks", level), {.inputs = channels(), .size = 3, .outputs = channels()}),
-          engine);
+          backend);
     }
   }
 
@@ -84,37 +86,36 @@ at::Tensor pool_regions(std::span<const at::Tensor> levels, const std::vector<Bo
   constexpr float kUsualSide = 224;
   constexpr float kUsualLevel = 4;
   constexpr int kFinest = 2;  // Level n has a stride of 2^n.
-  at::Tensor regions = borrow_tensor({std::ssize(boxes), levels[0].size(1) * kRoiSize * kRoiSize});
-  float* const out = regions.mutable_data_ptr<float>();
-  parallel_tasks(std::ssize(boxes), [&](int64_t index) {
-    const float wanted =
-        std::floor(kUsualLevel + std::log2(std::sqrt(boxes[index].area()) / kUsualSide) + 1e-6F);
+  std::vector<PyramidRegion> regions;
+  regions.reserve(boxes.size());
+  for (const Box& box : boxes) {
+    const float wanted = std::floor(kUsualLevel + std::log2(std::sqrt(box.area()) / kUsualSide) + 1e-6F);
     const int level = std::clamp(static_cast<int>(wanted), kFinest, kFinest + kRoiLevels - 1);
-    align_roi(input_map(levels[level - kFinest], 0), boxes[index],
-              {.size = kRoiSize, .scale = std::ldexp(1.0F, -level)}, out + index * regions.size(1));
-  });
-  return regions;
+    const float scale = std::ldexp(1.0F, -level);
+    regions.push_back({level - kFinest, box.scaled(scale, scale)});
+  }
+  return align_regions(levels, regions, kRoiSize);
 }
 
 /// torchvision flattens a region by channel first; ours lie by pixel.
-Linear read_region_layer(const Weights& weights, int64_t channels, Engine engine) {
+Linear read_region_layer(const Weights& weights, int64_t channels, const Backend& backend) {
   const at::Tensor weight = weights.get("weight", {Weights::kAny, channels * kRoiSize * kRoiSize});
   return {weight.unflatten(1, {channels, -1}).transpose(1, 2).flatten(1),
-          weights.get("bias", {weight.size(0)}), engine, Activation::relu};
+          weights.get("bias", {weight.size(0)}), backend, Activation::relu};
 }
 
 class FasterRcnnHead : public DetectorHead {
  public:
-  FasterRcnnHead(const Weights& weights, const Backbone& backbone, const ModelConfig& config, Engine engine)
-      : pyramid_(weights["backbone.fpn"], backbone, engine),
-        proposals_(weights["rpn"], pyramid_.channels(), config, engine),
-        first_(read_region_layer(weights["roi_heads.box_head.fc6"], pyramid_.channels(), engine)),
-        second_(read_linear(weights["roi_heads.box_head.fc7"], first_.outputs(), Weights::kAny, engine,
+  FasterRcnnHead(const Weights& weights, const Backbone& backbone, const ModelConfig& config, const Backend& backend)
+      : pyramid_(weights["backbone.fpn"], backbone, backend),
+        proposals_(weights["rpn"], pyramid_.channels(), config, backend),
+        first_(read_region_layer(weights["roi_heads.box_head.fc6"], pyramid_.channels(), backend)),
+        second_(read_linear(weights["roi_heads.box_head.fc7"], first_.outputs(), Weights::kAny, backend,
                             Activation::relu)),
         classes_(read_linear(weights["roi_heads.box_predictor.cls_score"], second_.outputs(), Weights::kAny,
-                             engine)),
+                             backend)),
         deltas_(read_linear(weights["roi_heads.box_predictor.bbox_pred"], second_.outputs(),
-                            4 * classes_.outputs(), engine)) {}
+                            4 * classes_.outputs(), backend)) {}
 
   std::vector<Detection> detect(std::span<const at::Tensor> features, Size input) const override {
     constexpr float kLowestScore = 0.05F;
@@ -125,8 +126,8 @@ class FasterRcnnHead : public DetectorHead {
     const std::vector<Box> regions = proposals_(levels, input);
     if (regions.empty()) return {};
     const at::Tensor hidden = second_(first_(pool_regions(levels, regions)));
-    const at::Tensor scores = classes_(hidden).softmax(1);
-    const at::Tensor deltas = deltas_(hidden);
+    const at::Tensor scores = to_host(classes_(hidden)).softmax(1);
+    const at::Tensor deltas = to_host(deltas_(hidden));
 
     std::vector<Detection> candidates;
     const float* const score = scores.const_data_ptr<float>();
@@ -165,7 +166,7 @@ bool is_faster_rcnn(const Weights& weights) {
   return weights.has("rpn.head") && weights.has("roi_heads.box_predictor");
 }
 
-Network make_faster_rcnn(const Weights& weights, const ModelConfig& config, Engine engine) {
+Network make_faster_rcnn(const Weights& weights, const ModelConfig& config, const Backend& backend) {
   constexpr std::pair<const char*, const char*> kRelatives[] = {
       {"roi_heads.mask_head", "Mask R-CNN"},
       {"roi_heads.keypoint_head", "Keypoint R-CNN"},
@@ -178,8 +179,8 @@ Network make_faster_rcnn(const Weights& weights, const ModelConfig& config, Engi
   }
   const double epsilon =
       checked("norm_epsilon", config.settings.value("norm_epsilon", BatchNorm{}.epsilon), 0, 1);
-  Network network{std::make_unique<PaddedBackbone>(make_resnet(weights["backbone.body"], {engine, epsilon}))};
-  network.detector = std::make_unique<FasterRcnnHead>(weights, *network.backbone, config, engine);
+  Network network{std::make_unique<PaddedBackbone>(make_resnet(weights["backbone.body"], {backend, epsilon}))};
+  network.detector = std::make_unique<FasterRcnnHead>(weights, *network.backbone, config, backend);
   return network;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "nets/choose_backend.h"
 #include "nets/detr.h"
 #include "nets/faster_rcnn.h"
 #include "nets/mobilenet_v2.h"
@@ -18,7 +19,7 @@ namespace {
 struct Architecture {
   const char* name;
   bool (*recognises)(const Weights&);
-  Network (*make)(const Weights&, const ModelConfig&, Engine);
+  Network (*make)(const Weights&, const ModelConfig&, const Backend&);
 };
 
 constexpr Architecture kArchitectures[] = {
@@ -54,46 +55,28 @@ CentreCrop choose_crop(const EarlyExitModel::Parts& parts, const std::string& li
   return default_crop(library);
 }
 
-}  // namespace
-
-Network make_network(const Weights& weights, const ModelConfig& config, Engine engine) {
-  std::vector<std::string> supported;
-  for (const Architecture& architecture : kArchitectures) {
-    if (architecture.recognises(weights)) {
-      return reading_fields_of(config.origin, [&] { return architecture.make(weights, config, engine); });
-    }
-    supported.emplace_back(architecture.name);
-  }
-  throw ModelError(weights.summary(),
-                   " has a layout that Offramp does not support; supported: ", join(supported));
-}
-
-Precision parse_precision(const std::string& name) {
-  if (name == "auto") return Precision::automatic;
-  if (name == "f32") return Precision::f32;
-  throw InputError("the precision '", name, "' is not supported; expected auto or f32");
-}
-
-void check_device(const std::string& name) {
-  if (name != "cpu") throw InputError("the device '", name, "' is not supported; expected cpu");
-}
-
-EarlyExitModel EarlyExitModel::load(const std::string& name, const LoadOptions& options) try {
-  const ThreadScope threads(options.threads);
-  const c10::NoGradGuard no_gradients;
-  auto parts = std::make_shared<Parts>();
+EarlyExitModel prepare(const std::string& name, ModelFiles files, const LoadOptions& options, LayerObservers* observers) {
+  auto parts = std::make_shared<EarlyExitModel::Parts>();
   parts->name = name;
-  parts->files = ModelFiles::locate(name, options.progress);
+  parts->files = std::move(files);
+  parts->options = options;
+  parts->options.progress = ignore_progress;  // The caller's may not outlive this call.
+  Backend backend = parts->backend = choose_backend(name, parts->files, options);
+  backend.observers = observers;
   parts->config = ModelConfig::read(parts->files.weights.parent_path());
   if (!parts->files.base.empty()) parts->config.settings.update(catalogue_settings(parts->files.base));
   if (options.proposals != 0) parts->config.settings["proposals"] = options.proposals;
   const Weights weights(read_checkpoint(parts->files.weights), parts->files.weights);
-  parts->network = make_network(weights, parts->config, options.engine);
+  parts->network = make_network(weights, parts->config, backend);
+  if (const auto& calibration = parts->files.calibration;
+      calibration && calibration->fingerprint != parts->network.backbone->stages().back().fingerprint) {
+    throw ModelError("the ", Calibration::kName, " of ", name, " was made for other weights than ", parts->files.weights.string());
+  }
   if (const auto& layout = parts->network.classifier) {
     parts->config.crop = choose_crop(*parts, layout->library, options);
-    attach_classifier_exits(*parts, weights[layout->layer], options.engine);
+    attach_classifier_exits(*parts, weights[layout->layer], backend);
   } else {
-    attach_temporal_exits(*parts, options.engine);
+    attach_temporal_exits(*parts, backend);
   }
   weights.check_all_read();
   if (const std::optional<ExitsFile>& exits = parts->files.exits) {
@@ -107,10 +90,42 @@ EarlyExitModel EarlyExitModel::load(const std::string& name, const LoadOptions& 
   complete_labels(parts->config, parts->network.detector ? parts->detector().class_count()
                                                          : parts->exits().back().linear->outputs());
   return EarlyExitModel(std::move(parts));
+}
+
+}  // namespace
+
+Network make_network(const Weights& weights, const ModelConfig& config, const Backend& backend) {
+  std::vector<std::string> supported;
+  for (const Architecture& architecture : kArchitectures) {
+    if (architecture.recognises(weights)) {
+      Network network = reading_fields_of(config.origin, [&] { return architecture.make(weights, config, backend); });
+      if (backend.device == Device::cuda) network.backbone = on_cuda(std::move(network.backbone), backend);
+      return network;
+    }
+    supported.emplace_back(architecture.name);
+  }
+  throw ModelError(weights.summary(),
+                   " has a layout that Offramp does not support; supported: ", join(supported));
+}
+
+EarlyExitModel EarlyExitModel::load(const std::string& name, const LoadOptions& options) try {
+  const ThreadScope threads(options.threads);
+  const c10::NoGradGuard no_gradients;
+  check_device(to_string(options.device));
+  return prepare(name, ModelFiles::locate(name, options.progress), options, nullptr);
 } catch (const InputError& error) {
   throw ModelError(error.what());
 } catch (const fs::filesystem_error& error) {
   throw ModelError("cannot read ", error.path1().string(), ": ", error.code().message());
+}
+
+EarlyExitModel EarlyExitModel::Parts::on_cpu(Precision precision, ModelFiles others, LayerObservers* observers) const {
+  const c10::NoGradGuard no_gradients;
+  LoadOptions changed = options;
+  changed.precision = precision;
+  changed.engine = Engine::tuned;
+  changed.device = Device::cpu;
+  return prepare(name, std::move(others), changed, observers);
 }
 
 std::vector<std::string> EarlyExitModel::catalogue() { return catalogue_names(); }

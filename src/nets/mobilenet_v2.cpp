@@ -50,11 +50,11 @@ Layout layout_of(const Weights& weights) {
 
 class MobileNetV2 : public Backbone {
  public:
-  MobileNetV2(const Weights& weights, const Hash& read_so_far, const Layout& layout, Engine engine) {
+  MobileNetV2(const Weights& weights, const Hash& read_so_far, const Layout& layout, const Backend& backend) {
     const auto read = [&](const LayerNames& names, const ConvShape& shape) {
       return read_conv(weights[names.conv], weights[names.norm], shape, BatchNorm{}.epsilon);
     };
-    int64_t channels = ends_.emplace_back(read(layout.stem, {3, 3, 2, Activation::relu6}), engine).outputs();
+    int64_t channels = ends_.emplace_back(read(layout.stem, {3, 3, 2, Activation::relu6}), backend).outputs();
     for (int group = 0; group < std::ssize(kGroups); ++group) {
       for (int within = 0; within < kGroups[group].blocks; ++within) {
         const std::vector<LayerNames> names = layout.block(static_cast<int>(blocks_.size()), group, within);
@@ -63,11 +63,11 @@ class MobileNetV2 : public Backbone {
         const int64_t wide = expand ? expand->weight.size(0) : channels;
         const ConvSpec depthwise =
             read(names.end()[-2], {1, 3, within == 0 ? kGroups[group].stride : 1, Activation::relu6, wide});
-        channels = blocks_.emplace_back(expand, depthwise, read(names.back(), {wide, 1}), engine).outputs();
+        channels = blocks_.emplace_back(expand, depthwise, read(names.back(), {wide, 1}), backend).outputs();
         stages_.push_back({channels, read_so_far.hex()});
       }
     }
-    channels = ends_.emplace_back(read(layout.head, {channels, 1, 1, Activation::relu6}), engine).outputs();
+    channels = ends_.emplace_back(read(layout.head, {channels, 1, 1, Activation::relu6}), backend).outputs();
     stages_.push_back({channels, read_so_far.hex()});
   }
 
@@ -88,12 +88,12 @@ bool is_mobilenet_v2(const Weights& weights) {
          (weights.has("conv_stem") && weights.has("blocks.6.0.conv_pwl"));
 }
 
-Network make_mobilenet_v2(const Weights& weights, const ModelConfig& config, Engine engine) {
+Network make_mobilenet_v2(const Weights& weights, const ModelConfig& config, const Backend& backend) {
   config.check_architecture(
       {"mobilenetv2_035", "mobilenetv2_050", "mobilenetv2_075", "mobilenetv2_100", "mobilenetv2_140"});
   const Layout layout = layout_of(weights);
   Hash hash;
-  Network network{std::make_unique<MobileNetV2>(weights.hashing_into(hash), hash, layout, engine)};
+  Network network{std::make_unique<MobileNetV2>(weights.hashing_into(hash), hash, layout, backend)};
   network.classifier = {.layer = layout.classifier,
                         .library = layout.library,
                         .branch_stages = {10, 6, 12},

@@ -18,13 +18,19 @@ const Backbone::Stage& stage_of(const EarlyExitModel& model, int stage) {
   return model.parts().network.backbone->stages()[stage];
 }
 
+/// A caller's tensor, checked and moved to where the model runs.
+at::Tensor accept(const EarlyExitModel& model, const at::Tensor& maps, int64_t channels, const char* caller) {
+  check_maps(maps, channels, caller, model.device());
+  return model.parts().backend.place(maps);
+}
+
 void run_remaining_stages(const EarlyExitModel& model, const at::Tensor& input,
                           std::vector<at::Tensor>& features, const char* caller) {
-  check_maps(input, 3, caller);
+  check_maps(input, 3, caller, model.device());
   for (int stage = 0; stage < std::max<int>(model.stage_count(), std::ssize(features)); ++stage) {
     if (stage == std::ssize(features))
       features.push_back(model.run_stage(stage, stage == 0 ? input : features.back()));
-    check_maps(features[stage], stage_of(model, stage).channels, caller);
+    features[stage] = accept(model, features[stage], stage_of(model, stage).channels, caller);
     if (features[stage].size(0) != input.size(0))
       throw InputError(caller, " got features of another batch than its input");
   }
@@ -35,6 +41,17 @@ void run_remaining_stages(const EarlyExitModel& model, const at::Tensor& input,
 void check_input_size(int size) { checked("the size", size, kMinInputSize, kMaxInputSize); }
 
 const std::string& EarlyExitModel::name() const { return parts_->name; }
+
+Precision EarlyExitModel::precision() const { return parts_->backend.precision; }
+
+Device EarlyExitModel::device() const { return parts_->backend.device; }
+
+std::optional<double> EarlyExitModel::precision_agreement() const {
+  if (precision() == Precision::f32) return 1;
+  const std::optional<Calibration>& calibration = parts_->files.calibration;
+  if (!calibration || !calibration->agreement.contains(precision())) return std::nullopt;
+  return calibration->agreement.at(precision());
+}
 
 bool EarlyExitModel::is_detector() const { return parts_->network.detector != nullptr; }
 
@@ -70,7 +87,7 @@ const ClassifierLayout& EarlyExitModel::Parts::layout() const {
 }
 
 ClassifierPass EarlyExitModel::Parts::start_pass(const FrameView& picture) const {
-  return {*network.backbone, [&crop = crop(), picture](int size) { return crop(picture, size); }};
+  return {*network.backbone, [&crop = crop(), picture](int size) { return crop(picture, size); }, &tapped_stages};
 }
 
 const std::vector<std::string>& EarlyExitModel::labels() const { return parts_->config.labels; }
@@ -117,7 +134,7 @@ at::Tensor EarlyExitModel::preprocess(const FrameView& frame, int size) const {
 
 at::Tensor EarlyExitModel::run_stage(int stage, const at::Tensor& input) const {
   stage_of(*this, stage);
-  check_maps(input, stage == 0 ? 3 : stage_of(*this, stage - 1).channels, "run_stage");
+  check_maps(input, stage == 0 ? 3 : stage_of(*this, stage - 1).channels, "run_stage", device());
   const c10::NoGradGuard no_gradients;
   return parts_->network.backbone->run_stage(stage, input);
 }
@@ -171,14 +188,14 @@ std::vector<int> EarlyExitModel::teem_stages() const {
 at::Tensor EarlyExitModel::teem(int stage, const at::Tensor& current, const at::Tensor& reference) const {
   const auto exit = parts_->teems.find(stage);
   if (exit == parts_->teems.end()) throw InputError(name(), " has no TEEM after stage ", stage);
-  check_maps(current, stage_of(*this, stage).channels, "teem");
-  check_maps(reference, current.size(1), "teem");
+  const at::Tensor now = accept(*this, current, stage_of(*this, stage).channels, "teem");
+  const at::Tensor before = accept(*this, reference, now.size(1), "teem");
   if (current.sizes() != reference.sizes()) {
     throw InputError("teem got features of ", current.sizes(), " and ", reference.sizes(),
                      "; expected one shape");
   }
   const c10::NoGradGuard no_gradients;
-  return exit->second(current, reference);
+  return exit->second(now, before);
 }
 
 }  // namespace offramp

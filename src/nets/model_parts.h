@@ -15,6 +15,8 @@ struct TinyTeem;
 struct EarlyExitModel::Parts {
   std::string name;
   ModelFiles files;
+  LoadOptions options;
+  Backend backend;
   ModelConfig config;
   Network network;
   std::map<int, Teem> teems{};  ///< By stage.
@@ -22,6 +24,7 @@ struct EarlyExitModel::Parts {
   std::vector<ClassifierExit>
       classifier_exits{};  ///< In the order in which they are asked; then the last layer.
   std::string identity{};  ///< Of a classifier's weights and exits, for a policy to recognise them by.
+  std::set<int> tapped_stages{};  ///< That those exits read.
 
   // Each throws `ModelError` for a model of the other kind.
   const DetectorHead& detector() const;
@@ -32,9 +35,12 @@ struct EarlyExitModel::Parts {
   void require_teems() const;
   /// The picture must outlive the pass.
   ClassifierPass start_pass(const FrameView& picture) const;
+
+  /// The same model prepared again, with `others` for its files.
+  EarlyExitModel on_cpu(Precision precision, ModelFiles others, LayerObservers* observers = nullptr) const;
 };
 
 /// Recognises the architecture, and prepares its layers.
-Network make_network(const Weights& weights, const ModelConfig& config, Engine engine);
+Network make_network(const Weights& weights, const ModelConfig& config, const Backend& backend);
 
 }  // namespace offramp

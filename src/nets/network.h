@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "offramp/box.h"
+#include "ops/backend.h"
 #include "ops/preprocess.h"
 
 namespace offramp {
@@ -26,11 +27,16 @@ class Backbone {
 
   virtual ~Backbone() = default;
   virtual at::Tensor run_stage(int stage, const at::Tensor& input) const = 0;
+  /// From `first` to `last`, keeping nothing in between.
+  virtual at::Tensor run_stages(int first, int last, const at::Tensor& input) const;
   const std::vector<Stage>& stages() const { return stages_; }
 
  protected:
   std::vector<Stage> stages_;
 };
+
+/// Moves inputs to the GPU, and runs the stages there as CUDA graphs.
+std::unique_ptr<const Backbone> on_cuda(std::unique_ptr<const Backbone> layers, const Backend& backend);
 
 /// The part of a detector that follows the backbone.
 class DetectorHead {

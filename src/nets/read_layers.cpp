@@ -12,7 +12,7 @@ BatchNorm read_norm(const Weights& weights, int64_t channels, double epsilon) {
 ConvSpec read_conv(const Weights& conv, const ConvShape& shape) {
   ConvSpec spec{.weight = conv.get("weight", {shape.outputs, shape.inputs, shape.size, shape.size}),
                 .stride = shape.stride,
-                .activation = shape.activation};
+                .activation = shape.activation, .name = conv.name()};
   if (conv.has("bias")) spec.bias = conv.get("bias", {spec.weight.size(0)});
   return spec;
 }
@@ -23,10 +23,10 @@ ConvSpec read_conv(const Weights& conv, const Weights& norm, const ConvShape& sh
   return spec;
 }
 
-Linear read_linear(const Weights& weights, int64_t inputs, int64_t outputs, Engine engine,
+Linear read_linear(const Weights& weights, int64_t inputs, int64_t outputs, const Backend& backend,
                    Activation activation) {
   const at::Tensor weight = weights.get("weight", {outputs, inputs});
-  return {weight, weights.get("bias", {weight.size(0)}), engine, activation};
+  return {weight, weights.get("bias", {weight.size(0)}), backend, activation};
 }
 
 }  // namespace offramp

@@ -8,7 +8,7 @@ namespace offramp {
 
 /// How the layers of one network are to be prepared.
 struct LayerSettings {
-  Engine engine = Engine::tuned;
+  Backend backend;
   double norm_epsilon = 1e-5;
 };
 
@@ -27,7 +27,7 @@ ConvSpec read_conv(const Weights& conv, const ConvShape& shape);
 
 ConvSpec read_conv(const Weights& conv, const Weights& norm, const ConvShape& shape, double epsilon);
 
-Linear read_linear(const Weights& weights, int64_t inputs, int64_t outputs, Engine engine,
+Linear read_linear(const Weights& weights, int64_t inputs, int64_t outputs, const Backend& backend,
                    Activation activation = Activation::none);
 
 }  // namespace offramp

@@ -51,18 +51,18 @@ ConvSpec read_predictor(const Weights& head, int64_t channels, int64_t anchors) 
 }  // namespace
 
 RegionProposals::RegionProposals(const Weights& weights, int64_t channels, const ModelConfig& config,
-                                 Engine engine)
+                                 const Backend& backend)
     : anchors_(read_anchors(config)),
       count_(
           checked("the number of proposals", config.settings.value("proposals", kUsualProposals), 1, 10000)),
       hidden_(read_conv(weights[weights.has("head.conv.0") ? "head.conv.0.0" : "head.conv"],
                         {channels, 3, 1, Activation::relu}),
-              engine),
-      predictor_(read_predictor(weights["head"], hidden_.outputs(), std::ssize(anchors_[0])), engine) {}
+              backend),
+      predictor_(read_predictor(weights["head"], hidden_.outputs(), std::ssize(anchors_[0])), backend) {}
 
 void RegionProposals::add_candidates(const at::Tensor& maps, int level, Size stride, Size input,
                                      std::vector<Detection>& candidates) const {
-  const at::Tensor predictions = channels_last(predictor_(hidden_(maps)));
+  const at::Tensor predictions = channels_last(to_host(predictor_(hidden_(maps))));
   const kernels::InputMap cells = input_map(predictions, 0);
   const int64_t anchors = std::ssize(anchors_[level]);
   const at::Tensor objectness = predictions.narrow(1, 0, anchors).permute({0, 2, 3, 1}).flatten();

@@ -18,13 +18,13 @@ class ResidualBlock {
                             .outputs = number == count && !projects ? inputs : Weights::kAny};
       convs_.emplace_back(
           read_conv(weights["conv" + suffix], weights["bn" + suffix], shape, settings.norm_epsilon),
-          settings.engine);
+          settings.backend);
     }
     if (projects) {
       const ConvShape shape{.inputs = inputs, .size = 1, .stride = stride, .outputs = outputs()};
       shortcut_.emplace(
           read_conv(weights["downsample.0"], weights["downsample.1"], shape, settings.norm_epsilon),
-          settings.engine);
+          settings.backend);
     }
   }
 
@@ -44,9 +44,9 @@ class ResidualBlock {
 class ResNet : public Backbone {
  public:
   ResNet(const Weights& weights, const Hash& read_so_far, const LayerSettings& settings)
-      : engine_(settings.engine),
+      : backend_(settings.backend),
         stem_(read_conv(weights["conv1"], weights["bn1"], {3, 7, 2, Activation::relu}, settings.norm_epsilon),
-              engine_) {
+              backend_) {
     int64_t channels = stem_.outputs();
     for (int stage = 0; stage < 4; ++stage) {
       const Weights layer = weights["layer" + std::to_string(stage + 1)];
@@ -59,13 +59,13 @@ class ResNet : public Backbone {
   }
 
   at::Tensor run_stage(int stage, const at::Tensor& input) const override {
-    at::Tensor maps = stage == 0 ? max_pool(stem_(input), engine_) : input;
+    at::Tensor maps = stage == 0 ? max_pool(stem_(input), backend_) : input;
     for (const ResidualBlock& block : blocks_[stage]) maps = block(maps);
     return maps;
   }
 
  private:
-  Engine engine_;
+  const Backend& backend_;
   Conv stem_;
   std::array<std::vector<ResidualBlock>, 4> blocks_;
 };
@@ -79,10 +79,10 @@ std::unique_ptr<Backbone> make_resnet(const Weights& weights, const LayerSetting
 
 bool is_resnet_classifier(const Weights& weights) { return weights.has("layer4") && weights.has("fc"); }
 
-Network make_resnet_classifier(const Weights& weights, const ModelConfig& config, Engine engine) {
+Network make_resnet_classifier(const Weights& weights, const ModelConfig& config, const Backend& backend) {
   config.check_architecture({"resnet18", "resnet26", "resnet34", "resnet50", "resnet101", "resnet152",
                              "wide_resnet50_2", "wide_resnet101_2"});
-  Network network{make_resnet(weights, {engine})};
+  Network network{make_resnet(weights, {backend})};
   // torchvision's recipes put a dropout before a new last layer.
   network.classifier = {.layer = weights.has("fc.1") ? "fc.1" : "fc",
                         .library = "",

@@ -11,6 +11,6 @@ std::unique_ptr<Backbone> make_resnet(const Weights& weights, const LayerSetting
 
 /// The classifier, whose tensor names are the same in timm and torchvision.
 bool is_resnet_classifier(const Weights& weights);
-Network make_resnet_classifier(const Weights& weights, const ModelConfig& config, Engine engine);
+Network make_resnet_classifier(const Weights& weights, const ModelConfig& config, const Backend& backend);
 
 }  // namespace offramp

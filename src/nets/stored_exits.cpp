@@ -40,7 +40,7 @@ void for_each_exit(const Parts& parts, const ExitsFile& file, bool must_fit, con
 }
 
 ClassifierExit read_exit(const Json& entry, const Weights& weights, const ClassifierExit& last,
-                         const Parts& parts, Engine engine) {
+                         const Parts& parts, const Backend& backend) {
   constexpr int kFinestGrid = 16;
   ClassifierExit exit{
       .site = {entry.at("name"),
@@ -58,7 +58,7 @@ ClassifierExit read_exit(const Json& entry, const Weights& weights, const Classi
   const int64_t features = feature_count(exit.site, backbone);
   // An exit without weights of its own shares the model's last layer.
   if (weights.has("linear") || features != feature_count(last.site, backbone)) {
-    exit.linear = std::make_shared<Linear>(read_exit_layer(weights, features, engine));
+    exit.linear = std::make_shared<Linear>(read_exit_layer(weights, features, backend));
   }
   return exit;
 }
@@ -72,42 +72,42 @@ ClassifierExit untrained_glance(const ClassifierExit& last) {
 
 }  // namespace
 
-void attach_temporal_exits(Parts& parts, Engine engine) {
+void attach_temporal_exits(Parts& parts, const Backend& backend) {
   const fs::path folder =
       parts.files.exits ? fs::absolute(parts.files.exits->origin).parent_path() : fs::path();
   parts.tiny_teem =
       read_tiny_teem(!folder.empty() && fs::exists(folder / kTinyTeemFile) ? folder : fs::path());
   const bool has_own = parts.files.exits && parts.files.exits->description.contains("exits");
   const fs::path shipped = shipped_models_folder() / kDefaultDetector;
-  if (!has_own && !fs::exists(shipped)) return;
+  if (!has_own && !fs::exists(shipped / ExitsFile::kName)) return;
   for_each_exit(parts, has_own ? *parts.files.exits : ExitsFile::read(shipped), has_own, "teem",
                 [&](const Json& entry, const Weights& weights) {
                   const int stage = entry.at("stage");
                   parts.teems.try_emplace(stage, weights, parts.network.backbone->stages()[stage].channels,
-                                          engine);
+                                          backend);
                 });
 }
 
-void attach_classifier_exits(Parts& parts, const Weights& last_layer, Engine engine) {
+void attach_classifier_exits(Parts& parts, const Weights& last_layer, const Backend& backend) {
   const std::vector<Backbone::Stage>& stages = parts.network.backbone->stages();
   Hash identity;
   identity.add(stages.back().fingerprint);
   const ClassifierExit stock{
       .site = {kFullExit, parts.crop().size, {{static_cast<int>(stages.size()) - 1}}},
       .linear = std::make_shared<Linear>(
-          read_linear(last_layer.hashing_into(identity), stages.back().channels, Weights::kAny, engine))};
+          read_linear(last_layer.hashing_into(identity), stages.back().channels, Weights::kAny, backend))};
   std::vector<ClassifierExit>& exits = parts.classifier_exits;
   if (const std::optional<ExitsFile>& file = parts.files.exits) {
     ClassifierExit last = stock;
     for_each_exit(parts, *file, true, "classifier", [&](const Json& entry, const Weights& weights) {
       if (entry.at("name") == kFullExit)
-        last = read_exit(entry, weights.hashing_into(identity), stock, parts, engine);
+        last = read_exit(entry, weights.hashing_into(identity), stock, parts, backend);
     });
     for_each_exit(parts, *file, true, "classifier", [&](const Json& entry, const Weights& weights) {
       identity.add(dump_json(entry));
       exits.push_back(entry.at("name") == kFullExit
                           ? last
-                          : read_exit(entry, weights.hashing_into(identity), last, parts, engine));
+                          : read_exit(entry, weights.hashing_into(identity), last, parts, backend));
     });
     const auto differs = [&](const ClassifierExit& exit) {
       return exit.linear->outputs() != exits.back().linear->outputs();
@@ -120,6 +120,9 @@ void attach_classifier_exits(Parts& parts, const Weights& last_layer, Engine eng
     exits = {untrained_glance(stock), stock};
   }
   parts.identity = identity.hex();
+  for (const ClassifierExit& exit : exits) {
+    for (const Tap tap : exit.site.taps) parts.tapped_stages.insert(tap.stage);
+  }
 }
 
 Json describe_teem(int stage, const Backbone& backbone) {

@@ -3,6 +3,7 @@
 #include <ATen/ops/cat.h>
 #include <ATen/ops/constant_pad_nd.h>
 #include <ATen/ops/conv2d.h>
+#include <ATen/ops/empty_like.h>
 #include <ATen/ops/mul.h>
 
 #include "ops/tensors.h"
@@ -13,7 +14,7 @@ namespace {
 /// A 3x3 filter with one output would leave most vector lanes idle, so each tap becomes an output of a 1x1.
 Conv conv_by_tap(const at::Tensor& filter) {
   const at::Tensor taps = at::constant_pad_nd(filter.flatten(1).t(), {0, 0, 0, kernels::kPanel - 9});
-  return {ConvSpec{taps.unsqueeze(2).unsqueeze(3)}, Engine::tuned};
+  return {ConvSpec{taps.unsqueeze(2).unsqueeze(3)}, Backend{}};
 }
 
 at::Tensor sum_shifted_taps(const at::Tensor& taps, float bias) {
@@ -37,14 +38,14 @@ at::Tensor sum_shifted_taps(const at::Tensor& taps, float bias) {
 
 }  // namespace
 
-Teem::Teem(const Weights& weights, int64_t channels, Engine engine)
-    : attention_weight_(weights.get("attention.weight", {1, 2 * channels, 3, 3})),
-      attention_bias_(weights.get("attention.bias", {1}).clone()),
+Teem::Teem(const Weights& weights, int64_t channels, const Backend& backend)
+    : attention_weight_(backend.place(weights.get("attention.weight", {1, 2 * channels, 3, 3}))),
+      attention_bias_(backend.place(weights.get("attention.bias", {1}).clone())),
       conv_(read_conv(weights["conv"], weights["norm"], {channels, 3, 1, Activation::relu},
                       BatchNorm{}.epsilon),
-            engine),
-      linear_(read_linear(weights["linear"], conv_.outputs(), 2, engine)) {
-  if (engine == Engine::reference) return;
+            backend),
+      linear_(read_linear(weights["linear"], conv_.outputs(), 2, backend)) {
+  if (!backend.uses_kernels()) return;
   // conv(concat(Z - R, Z)) is linear, so it needs neither the difference nor the concatenation.
   const std::vector<at::Tensor> halves = attention_weight_[0].chunk(2);
   current_taps_ = conv_by_tap(halves[0].add(halves[1]));
@@ -62,17 +63,17 @@ at::Tensor Teem::attention(const at::Tensor& current, const at::Tensor& referenc
 }
 
 at::Tensor Teem::responses(const at::Tensor& current, const at::Tensor& reference) const {
-  at::Tensor attended = borrow_maps(current.size(0), current.size(1), current.size(2), current.size(3));
+  at::Tensor attended = current.is_cuda() ? at::empty_like(current) : borrow_maps(current.size(0), current.size(1), current.size(2), current.size(3));
   at::mul_out(attended, current, attention(current, reference));
   return conv_(attended).permute({0, 2, 3, 1}).flatten(1, 2);
 }
 
 at::Tensor Teem::operator()(const at::Tensor& current, const at::Tensor& reference) const {
-  return linear_(responses(current, reference).amax(1));
+  return to_host(linear_(responses(current, reference).amax(1)));
 }
 
 at::Tensor Teem::activation(const at::Tensor& current, const at::Tensor& reference) const {
-  return linear_(responses(current, reference).flatten(0, 1))
+  return to_host(linear_(responses(current, reference).flatten(0, 1)))
       .diff()
       .view({current.size(0), 1, current.size(2), current.size(3)});
 }

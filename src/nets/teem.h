@@ -10,7 +10,7 @@ namespace offramp {
 ///     logits    = linear(max_pool(relu(batch_norm(conv(attention * Z)))))
 class Teem {
  public:
-  Teem(const Weights& weights, int64_t channels, Engine engine);
+  Teem(const Weights& weights, int64_t channels, const Backend& backend);
 
   /// Users count the exits from 1, as the paper does.
   static std::string name(int stage) { return "teem" + std::to_string(stage + 1); }

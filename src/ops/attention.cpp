@@ -1,5 +1,7 @@
 #include "ops/attention.h"
 
+#include <ATen/ops/scaled_dot_product_attention.h>
+
 #include "ops/kernels/reductions.h"
 #include "ops/packed_matrix.h"
 #include "ops/parallel.h"
@@ -13,6 +15,10 @@ at::Tensor attend_reference(const at::Tensor& queries, const at::Tensor& keys, c
   const auto by_head = [&](const at::Tensor& tokens) {
     return tokens.unflatten(1, {heads, -1}).transpose(0, 1);
   };
+  if (queries.is_cuda()) {
+    return at::scaled_dot_product_attention(by_head(queries).unsqueeze(0), by_head(keys).unsqueeze(0),
+                                            by_head(values).unsqueeze(0), {}, 0, false, 1)[0].transpose(0, 1).flatten(1);
+  }
   const at::Tensor weights = by_head(queries).matmul(by_head(keys).transpose(1, 2)).softmax(-1);
   return weights.matmul(by_head(values)).transpose(0, 1).flatten(1);
 }
@@ -20,8 +26,8 @@ at::Tensor attend_reference(const at::Tensor& queries, const at::Tensor& keys, c
 }  // namespace
 
 at::Tensor attend(const at::Tensor& queries, const at::Tensor& keys, const at::Tensor& values, int64_t heads,
-                  Engine engine) {
-  if (engine == Engine::reference) return attend_reference(queries, keys, values, heads);
+                  const Backend& backend) {
+  if (!backend.uses_kernels()) return attend_reference(queries, keys, values, heads);
   constexpr int64_t kQueriesAtOnce = 2 * kernels::kTileRows;  // Their scores stay in cache.
   const int64_t query_count = queries.size(0);
   const int64_t key_count = keys.size(0);

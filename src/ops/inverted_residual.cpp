@@ -9,10 +9,10 @@
 namespace offramp {
 namespace {
 
-PackedMatrix pack(const ConvSpec& spec) {
+PackedMatrix pack(const ConvSpec& spec, const Backend& backend) {
   const FoldedConv folded(spec);
   return {folded.weight.const_data_ptr<float>(), folded.bias.const_data_ptr<float>(), spec.weight.size(0),
-          spec.weight.size(1)};
+          spec.weight.size(1), backend.format(spec.name)};
 }
 
 /// At least `count` zeros, for this thread.
@@ -25,30 +25,30 @@ const float* zeros(int64_t count) {
 }  // namespace
 
 InvertedResidual::InvertedResidual(const std::optional<ConvSpec>& expand, const ConvSpec& depthwise,
-                                   const ConvSpec& project, Engine engine)
+                                   const ConvSpec& project, const Backend& backend)
     : wide_(depthwise.weight.size(0)),
       outputs_(project.weight.size(0)),
       stride_(depthwise.stride),
       residual_(stride_ == 1 && outputs_ == (expand ? expand->weight.size(1) : wide_)),
       clamp_(clamp_of(depthwise.activation)) {
-  if (engine == Engine::reference) {
-    if (expand) reference_.emplace_back(*expand, engine);
-    reference_.emplace_back(depthwise, engine);
-    reference_.emplace_back(project, engine);
+  if (!backend.uses_kernels()) {
+    if (expand) plain_.emplace_back(*expand, backend);
+    plain_.emplace_back(depthwise, backend);
+    plain_.emplace_back(project, backend);
     return;
   }
-  if (expand) expand_ = pack(*expand);
-  project_ = pack(project);
+  if (expand) expand_ = pack(*expand, backend);
+  project_ = pack(project, backend);
   const FoldedConv folded(depthwise);
   const at::Tensor by_tap = at::cat({folded.weight.flatten(1).t().flatten(), folded.bias});
   depthwise_.assign(by_tap.const_data_ptr<float>(), by_tap.const_data_ptr<float>() + by_tap.numel());
 }
 
 at::Tensor InvertedResidual::operator()(const at::Tensor& maps) const {
-  if (!reference_.empty()) {
+  if (!plain_.empty()) {
     at::Tensor wide = maps;
-    for (size_t index = 0; index + 1 < reference_.size(); ++index) wide = reference_[index](wide);
-    return reference_.back()(wide, residual_ ? maps : at::Tensor());
+    for (size_t index = 0; index + 1 < plain_.size(); ++index) wide = plain_[index](wide);
+    return plain_.back()(wide, residual_ ? maps : at::Tensor());
   }
   // A shorter line is too few rows for the matrix kernel, and its whole map fits in cache anyway.
   constexpr int64_t kShortestFusedLine = 20;
@@ -68,13 +68,14 @@ at::Tensor InvertedResidual::operator()(const at::Tensor& maps) const {
   return output;
 }
 
-kernels::Gemm InvertedResidual::expansion(const kernels::InputMap& in, int64_t y, float* out) const {
-  return expand_->product({in.at(y, 0), in.channels, in.channels}, out, clamp_);
+void InvertedResidual::run_expansion(const kernels::InputMap& in, kernels::Range lines, float* out) const {
+  expand_->multiply({{in.at(lines.begin, 0), in.channels, in.channels}, (lines.end - lines.begin) * in.width, out, clamp_});
 }
 
-kernels::Gemm InvertedResidual::projection(const float* filtered, const kernels::InputMap& in,
-                                           const kernels::OutputMap& out, int64_t y) const {
-  return project_->product({filtered, wide_, wide_}, out.at(y, 0), {}, residual_ ? in.at(y, 0) : nullptr);
+void InvertedResidual::run_projection(const float* filtered, const kernels::InputMap& in, const kernels::OutputMap& out,
+                               kernels::Range lines) const {
+  project_->multiply({{filtered, wide_, wide_}, (lines.end - lines.begin) * out.width, out.at(lines.begin, 0), {},
+                      residual_ ? in.at(lines.begin, 0) : nullptr});
 }
 
 template <class LineAt>
@@ -102,13 +103,13 @@ void InvertedResidual::run_fused(const kernels::InputMap& in, const kernels::Out
   const auto line_at = [&](int64_t y) -> const float* {
     if (!expand_) return in.at(y, 0);
     float* const slot = scratch.get() + y % 3 * line_size;
-    if (y > newest) kernels::gemm_block(expansion(in, y, slot), {0, in.width}, {0, wide_});
+    if (y > newest) run_expansion(in, {y, y + 1}, slot);
     newest = std::max(newest, y);
     return slot;
   };
   for (int64_t y = lines.begin; y < lines.end; ++y) {
     filter_line(in, line_at, y, filtered);
-    kernels::gemm_block(projection(filtered, in, out, y), {0, out.width}, {0, outputs_});
+    run_projection(filtered, in, out, {y, y + 1});
   }
 }
 
@@ -116,14 +117,14 @@ void InvertedResidual::run_in_turn(const kernels::InputMap& in, const kernels::O
   const int64_t expanded_size = round_up(in.height * in.width * wide_, kernels::kPanel);
   const Buffer scratch = borrow_floats(expanded_size + out.height * out.width * wide_);
   float* const filtered = scratch.get() + expanded_size;
-  if (expand_) expand_->multiply(expansion(in, 0, scratch.get()), in.height * in.width);
+  if (expand_) run_expansion(in, {0, in.height}, scratch.get());
   const kernels::InputMap wide{expand_ ? scratch.get() : in.data, in.height, in.width, wide_};
   parallel_ranges(out.height, ceil_div(out.height, available_threads()), [&](int64_t begin, int64_t end) {
     for (int64_t y = begin; y < end; ++y) {
       filter_line(in, [&](int64_t line) { return wide.at(line, 0); }, y, filtered + y * out.width * wide_);
     }
   });
-  project_->multiply(projection(filtered, in, out, 0), out.height * out.width);
+  run_projection(filtered, in, out, {0, out.height});
 }
 
 }  // namespace offramp

@@ -10,7 +10,7 @@ namespace offramp {
 class InvertedResidual {
  public:
   InvertedResidual(const std::optional<ConvSpec>& expand, const ConvSpec& depthwise, const ConvSpec& project,
-                   Engine engine);
+                   const Backend& backend);
 
   at::Tensor operator()(const at::Tensor& maps) const;
 
@@ -23,14 +23,14 @@ class InvertedResidual {
   /// `line_at(y)` is line `y` of the expanded input.
   template <class LineAt>
   void filter_line(const kernels::InputMap& in, const LineAt& line_at, int64_t y, float* out) const;
-  kernels::Gemm expansion(const kernels::InputMap& in, int64_t y, float* out) const;
-  kernels::Gemm projection(const float* filtered, const kernels::InputMap& in, const kernels::OutputMap& out,
-                           int64_t y) const;
+  void run_expansion(const kernels::InputMap& in, kernels::Range lines, float* out) const;
+  void run_projection(const float* filtered, const kernels::InputMap& in, const kernels::OutputMap& out,
+               kernels::Range lines) const;
 
   int64_t wide_, outputs_, stride_;
   bool residual_;
   kernels::Clamp clamp_;
-  std::vector<Conv> reference_;
+  std::vector<Conv> plain_;
   std::optional<PackedMatrix> expand_, project_;
   std::vector<float> depthwise_;
 };

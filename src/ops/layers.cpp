@@ -2,6 +2,8 @@
 
 #include <ATen/ops/batch_norm.h>
 #include <ATen/ops/conv2d.h>
+#include <ATen/ops/cudnn_convolution_add_relu.h>
+#include <ATen/ops/cudnn_convolution_relu.h>
 #include <ATen/ops/linear.h>
 #include <ATen/ops/max_pool2d.h>
 #include <ATen/ops/mul.h>
@@ -47,33 +49,36 @@ FoldedConv::FoldedConv(const ConvSpec& spec)
   const at::Tensor by_pixel = spec.weight.permute({0, 2, 3, 1});
   weight = borrow_tensor(by_pixel.sizes()).copy_(by_pixel);
   if (!spec.norm) return;
-  const at::Tensor scale = spec.norm->weight.div(spec.norm->variance.add(spec.norm->epsilon).sqrt());
+  const at::Tensor scale = spec.norm->scale();
   weight.mul_(scale.view({-1, 1, 1, 1}));
   bias = bias.sub(spec.norm->mean).mul(scale).add(spec.norm->bias);
 }
 
-Conv::Conv(const ConvSpec& spec, Engine engine)
+Conv::Conv(const ConvSpec& spec, const Backend& backend)
     : inputs_(spec.weight.size(1)),
       outputs_(spec.weight.size(0)),
       size_(spec.weight.size(2)),
       stride_(spec.stride),
       clamp_(clamp_of(spec.activation)) {
-  if (engine == Engine::reference) {
-    reference_ = spec;
+  if (backend.engine == Engine::reference) {
+    plain_ = spec;
     return;
   }
   const FoldedConv folded(spec);
   const float* weight = folded.weight.const_data_ptr<float>();
   const float* bias = folded.bias.const_data_ptr<float>();
-  if (size_ == 3 && stride_ == 1 && WinogradConv::suits(inputs_, outputs_)) {
-    winograd_.emplace(weight, bias, inputs_, outputs_);
+  if (!backend.uses_kernels()) {
+    plain_ = {backend.place(folded.weight.permute({0, 3, 1, 2})), backend.place(folded.bias), {}, stride_, spec.activation};
+  } else if (size_ == 3 && stride_ == 1 && WinogradConv::suits(inputs_, outputs_)) {
+    winograd_.emplace(weight, bias, inputs_, outputs_, backend.precision);
   } else {
-    direct_.emplace(weight, bias, outputs_, size_ * size_ * inputs_);
+    // The picture itself loses too much in int8.
+    direct_.emplace(weight, bias, outputs_, size_ * size_ * inputs_, backend.format(inputs_ > 3 ? spec.name : ""));
   }
 }
 
 at::Tensor Conv::operator()(const at::Tensor& maps, const at::Tensor& residual) const {
-  if (reference_) return run_reference(maps, residual);
+  if (plain_) return run_plain(maps, residual);
   const at::Tensor in = channels_last(maps);
   const at::Tensor addend = residual.defined() ? channels_last(residual) : residual;
   at::Tensor out =
@@ -89,10 +94,15 @@ at::Tensor Conv::operator()(const at::Tensor& maps, const at::Tensor& residual) 
   return out;
 }
 
-at::Tensor Conv::run_reference(const at::Tensor& maps, const at::Tensor& residual) const {
-  const ConvSpec& spec = *reference_;
-  at::Tensor out = at::conv2d(maps, spec.weight, spec.bias, {stride_, stride_}, {size_ / 2, size_ / 2},
-                              {1, 1}, maps.size(1) / inputs_);
+at::Tensor Conv::run_plain(const at::Tensor& maps, const at::Tensor& residual) const {
+  const ConvSpec& spec = *plain_;
+  const std::array<int64_t, 2> stride{stride_, stride_}, padding{size_ / 2, size_ / 2}, dilation{1, 1};
+  const int64_t groups = maps.size(1) / inputs_;
+  if (maps.is_cuda() && spec.activation == Activation::relu && maps.scalar_type() == at::kHalf) {
+    return residual.defined() ? at::cudnn_convolution_add_relu(maps, spec.weight, residual, 1, spec.bias, stride, padding, dilation, groups)
+                              : at::cudnn_convolution_relu(maps, spec.weight, spec.bias, stride, padding, dilation, groups);
+  }
+  at::Tensor out = at::conv2d(maps, spec.weight, spec.bias, stride, padding, dilation, groups);
   if (const auto& norm = spec.norm) {
     out = at::batch_norm(out, norm->weight, norm->bias, norm->mean, norm->variance, false, 0, norm->epsilon,
                          false);
@@ -116,17 +126,14 @@ void Conv::run_direct(kernels::InputMap in, const kernels::OutputMap& out, const
                               .segment_stride = in.offset(1, 0),
                               .per_line = size_ == 1 && stride_ == 1 ? 0 : out.width,
                               .line_stride = in.offset(stride_, 0)};
-  direct_->multiply(direct_->product(windows, out.data, clamp_, residual), out.height * out.width);
+  direct_->multiply({windows, out.height * out.width, out.data, clamp_, residual});
 }
 
-Linear::Linear(const at::Tensor& weight, const at::Tensor& bias, Engine engine, Activation activation)
+Linear::Linear(const at::Tensor& weight, const at::Tensor& bias, const Backend& backend, Activation activation)
     : activation_(activation) {
-  if (engine == Engine::reference) {
-    weight_ = weight;
-    bias_ = bias;
-  } else {
+  if (!backend.uses_kernels()) { weight_ = backend.place(weight); bias_ = backend.place(bias); } else {
     packed_.emplace(weight.contiguous().const_data_ptr<float>(), bias.contiguous().const_data_ptr<float>(),
-                    weight.size(0), weight.size(1));
+                    weight.size(0), weight.size(1), backend.format());
   }
 }
 
@@ -135,16 +142,13 @@ at::Tensor Linear::operator()(const at::Tensor& rows, const at::Tensor& residual
   const at::Tensor in = rows.contiguous();
   const at::Tensor addend = residual.defined() ? residual.contiguous() : residual;
   at::Tensor out = borrow_tensor({in.size(0), packed_->columns()});
-  packed_->multiply(
-      packed_->product({.data = in.const_data_ptr<float>(), .stride = in.size(1), .length = in.size(1)},
-                       out.mutable_data_ptr<float>(), clamp_of(activation_),
-                       addend.defined() ? addend.const_data_ptr<float>() : nullptr),
-      in.size(0));
+  packed_->multiply({{in.const_data_ptr<float>(), in.size(1), in.size(1)}, in.size(0), out.mutable_data_ptr<float>(),
+                     clamp_of(activation_), addend.defined() ? addend.const_data_ptr<float>() : nullptr});
   return out;
 }
 
-at::Tensor max_pool(const at::Tensor& maps, Engine engine) {
-  if (engine == Engine::reference || maps.size(1) % kernels::kPanel != 0)
+at::Tensor max_pool(const at::Tensor& maps, const Backend& backend) {
+  if (!backend.uses_kernels() || maps.size(1) % kernels::kPanel != 0)
     return at::max_pool2d(maps, 3, 2, 1);
   const at::Tensor in = channels_last(maps);
   at::Tensor out = borrow_maps(in.size(0), in.size(1), ceil_div(in.size(2), 2), ceil_div(in.size(3), 2));

@@ -4,11 +4,11 @@
 
 #include <optional>
 
-#include "offramp/engine.h"
-#include "ops/packed_matrix.h"
+#include "ops/backend.h"
 #include "ops/winograd.h"
 
-// Prepared layers. Each has a plain ATen form and a tuned form, and keeps only the weights of its own.
+// Prepared layers. Each has an ATen form, for reference and for CUDA, and a form for our kernels, and keeps
+// only the weights of its own.
 namespace offramp {
 
 enum class Activation { none, relu, relu6 };
@@ -18,6 +18,8 @@ kernels::Clamp clamp_of(Activation activation);
 struct BatchNorm {
   at::Tensor weight, bias, mean, variance;
   double epsilon = 1e-5;
+
+  at::Tensor scale() const { return weight.div(variance.add(epsilon).sqrt()); }
 };
 
 /// A square convolution, padded by half its size, with what follows it.
@@ -27,6 +29,7 @@ struct ConvSpec {
   std::optional<BatchNorm> norm{};
   int64_t stride = 1;
   Activation activation = Activation::none;
+  std::string name{};  ///< What calibration knows it by. Without one, it never runs in int8.
 };
 
 /// Weights as [outputs][height][width][inputs] and a bias, with the batch norm folded into both.
@@ -35,10 +38,10 @@ struct FoldedConv {
   at::Tensor weight, bias;
 };
 
-/// Only the reference engine takes grouped weights.
+/// The kernels do not take grouped weights.
 class Conv {
  public:
-  Conv(const ConvSpec& spec, Engine engine);
+  Conv(const ConvSpec& spec, const Backend& backend);
 
   /// activation(norm(conv(maps)) + residual)
   at::Tensor operator()(const at::Tensor& maps, const at::Tensor& residual = {}) const;
@@ -46,19 +49,19 @@ class Conv {
   int64_t outputs() const { return outputs_; }
 
  private:
-  at::Tensor run_reference(const at::Tensor& maps, const at::Tensor& residual) const;
+  at::Tensor run_plain(const at::Tensor& maps, const at::Tensor& residual) const;
   void run_direct(kernels::InputMap in, const kernels::OutputMap& out, const float* residual) const;
 
   int64_t inputs_, outputs_, size_, stride_;
   kernels::Clamp clamp_;
-  std::optional<ConvSpec> reference_;
+  std::optional<ConvSpec> plain_;
   std::optional<PackedMatrix> direct_;
   std::optional<WinogradConv> winograd_;
 };
 
 class Linear {
  public:
-  Linear(const at::Tensor& weight, const at::Tensor& bias, Engine engine,
+  Linear(const at::Tensor& weight, const at::Tensor& bias, const Backend& backend,
          Activation activation = Activation::none);
 
   /// activation(rows * weight' + bias + residual), for [count, inputs] rows.
@@ -73,6 +76,6 @@ class Linear {
 };
 
 /// ResNet's 3x3 maximum with stride 2.
-at::Tensor max_pool(const at::Tensor& maps, Engine engine);
+at::Tensor max_pool(const at::Tensor& maps, const Backend& backend);
 
 }  // namespace offramp

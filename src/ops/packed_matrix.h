@@ -1,7 +1,8 @@
 #pragma once
 
 #include "ops/buffer.h"
-#include "ops/kernels/gemm.h"
+#include "ops/input_statistics.h"
+#include "ops/kernels/narrow.h"
 
 namespace offramp {
 
@@ -19,25 +20,50 @@ int64_t packed_size(int64_t columns, int64_t depth);
 /// Writes `packed_size` floats in the kernel's layout, on the calling thread.
 void pack_panels(const StridedMatrix& matrix, float* panels);
 
+struct MatrixFormat {
+  Precision precision = Precision::f32;
+  const InputStatistics* inputs = nullptr;    ///< For int8.
+  std::shared_ptr<InputObserver> observer{};  ///< If set, it is shown every row.
+};
+
+/// out = clamp(rows * weights + bias + residual)
+struct Product {
+  kernels::Rows rows;
+  int64_t count = 0;  ///< Of rows.
+  float* out = nullptr;
+  kernels::Clamp clamp{};
+  const float* residual = nullptr;
+};
+
 /// Weights and their bias, ready for the kernel.
 class PackedMatrix {
  public:
-  /// `weights` is [columns][depth].
-  PackedMatrix(const float* weights, const float* bias, int64_t columns, int64_t depth);
+  /// `weights` is [columns][depth], and `bias` may be null. A matrix too small to gain from a narrower
+  /// precision stays in f32.
+  PackedMatrix(const float* weights, const float* bias, int64_t columns, int64_t depth,
+               const MatrixFormat& format = {});
 
   int64_t columns() const { return columns_; }
 
-  /// The product with these weights, for a caller that runs its blocks itself.
-  kernels::Gemm product(const kernels::Rows& rows, float* out, kernels::Clamp clamp,
-                        const float* residual = nullptr) const;
-
-  /// Runs a whole product on all threads.
-  void multiply(const kernels::Gemm& product, int64_t row_count) const;
+  /// On all threads, or within a task on that task's.
+  void multiply(const Product& product) const;
 
  private:
+  void pack_panel(const float* weights, int64_t depth, int64_t first, const InputStatistics* inputs);
+  kernels::Narrowing narrowing() const { return {precision_, balance_.data(), is_signed_}; }
+  /// Narrowed rows have their words in `scratch`, and after those their scales.
+  kernels::Gemm gemm(const Product& product, const float* scratch) const;
+  void multiply_by_rows(const Product& product) const;
+  void multiply_by_blocks(const Product& product) const;
+
+  Precision precision_;
   int64_t columns_;
-  int64_t depth_;
-  Buffer panels_;  // The bias follows them.
+  int64_t words_;  // In a column.
+  Buffer panels_;
+  std::vector<float> bias_, scales_, balance_;
+  std::vector<int32_t> offsets_;
+  bool is_signed_ = false;
+  std::shared_ptr<InputObserver> observer_;
 };
 
 }  // namespace offramp

@@ -2,8 +2,11 @@
 
 #include <omp.h>
 
+
+#include <atomic>
 #include <cstdint>
 #include <exception>
+#include <vector>
 
 #include "offramp/progress.h"
 
@@ -16,7 +19,8 @@ constexpr int64_t round_up(int64_t value, int64_t step) { return ceil_div(value,
 inline int available_threads() { return omp_in_parallel() != 0 ? 1 : omp_get_max_threads(); }
 
 /// Runs `task(0)` to `task(count - 1)` on LibTorch's OpenMP threads.
-/// Tasks are taken on demand, because the decoder may hold one of the cores for a while.
+/// Each thread starts on its own run of them, whose data it is likely to have from the layer before. It then
+/// helps the others, because the decoder may hold one of the cores for a while.
 template <class Task>
 void parallel_tasks(int64_t count, const Task& task) {
   if (count == 1 || available_threads() == 1) {
@@ -24,13 +28,23 @@ void parallel_tasks(int64_t count, const Task& task) {
     return;
   }
   std::exception_ptr failure;
-#pragma omp parallel for schedule(dynamic)
-  for (int64_t index = 0; index < count; ++index) {
-    try {
-      task(index);
-    } catch (...) {
+  struct alignas(64) Share {
+    std::atomic<int64_t> taken;
+  };
+  const int threads = available_threads();
+  std::vector<Share> shares(threads);
+#pragma omp parallel
+  for (int turn = 0; turn < threads; ++turn) {
+    const int owner = (omp_get_thread_num() + turn) % threads;
+    const int64_t begin = count * owner / threads;
+    const int64_t end = count * (owner + 1) / threads;
+    for (int64_t index = begin + shares[owner].taken++; index < end; index = begin + shares[owner].taken++) {
+      try {
+        task(index);
+      } catch (...) {
 #pragma omp critical
-      failure = std::current_exception();
+        failure = std::current_exception();
+      }
     }
   }
   if (failure) std::rethrow_exception(failure);

@@ -1,5 +1,12 @@
 #include "ops/roi_align.h"
 
+#include <ATen/ops/arange.h>
+#include <ATen/ops/avg_pool2d.h>
+#include <ATen/ops/empty.h>
+#include <ATen/ops/grid_sampler_2d.h>
+#include <ATen/ops/stack.h>
+#include <ATen/ops/tensor.h>
+
 #include <cmath>
 
 #include "offramp/error.h"
@@ -45,8 +52,6 @@ std::vector<std::vector<Share>> shares_along(float low, float high, int64_t line
   return cells;
 }
 
-}  // namespace
-
 void align_roi(const kernels::InputMap& map, const Box& box, const RoiAlignOptions& options, float* out) {
   const auto across = shares_along(box.x1, box.x2, map.width, options);
   std::vector<const float*> sources;
@@ -65,6 +70,50 @@ void align_roi(const kernels::InputMap& map, const Box& box, const RoiAlignOptio
       out += map.channels;
     }
   }
+}
+
+/// The same samples through ATen. A point of the grid runs from -1 to 1 between the centres of the outer cells.
+at::Tensor align_on_gpu(std::span<const at::Tensor> levels, std::span<const PyramidRegion> regions, int size) {
+  const int64_t channels = levels[0].size(1);
+  const int64_t side = int64_t{RoiAlignOptions{}.samples} * size;
+  const at::Tensor steps = at::arange(side, levels[0].options().dtype(at::kFloat)).add(0.5).div(side);
+  at::Tensor out = at::empty({std::ssize(regions), int64_t{size} * size * channels}, levels[0].options());
+  for (int level = 0; level < std::ssize(levels); ++level) {
+    std::vector<int64_t> rows;
+    std::vector<float> spans;
+    for (int64_t row = 0; row < std::ssize(regions); ++row) {
+      if (regions[row].level != level) continue;
+      const Box& box = regions[row].box;
+      rows.push_back(row);
+      spans.insert(spans.end(), {box.x1, std::max(box.width(), 1.0F), box.y1, std::max(box.height(), 1.0F)});
+    }
+    if (rows.empty()) continue;
+    const at::Tensor& maps = levels[level];
+    const at::Tensor by_box = at::tensor(spans).view({-1, 4}).to(maps.device());
+    const auto along = [&](int column, int axis) {
+      const at::Tensor cells = by_box.narrow(1, column, 1).addcmul(by_box.narrow(1, column + 1, 1), steps);
+      const at::Tensor points = cells.mul(2.0 / static_cast<double>(std::max<int64_t>(maps.size(axis) - 1, 1))).sub(1);
+      return points.unsqueeze(4 - axis).expand({-1, side, side});
+    };
+    const at::Tensor grid = at::stack({along(0, 3), along(2, 2)}, 3).view({1, -1, side, 2});
+    constexpr int64_t kBilinear = 0, kRepeatBorder = 1;
+    const at::Tensor samples = at::grid_sampler_2d(maps.to(at::kFloat), grid, kBilinear, kRepeatBorder, true);
+    const at::Tensor cells = at::avg_pool2d(samples, side / size).view({channels, std::ssize(rows), -1});
+    out.index_copy_(0, at::tensor(rows).to(maps.device()), cells.permute({1, 2, 0}).flatten(1).to(out.dtype()));
+  }
+  return out;
+}
+
+}  // namespace
+
+at::Tensor align_regions(std::span<const at::Tensor> levels, std::span<const PyramidRegion> regions, int size) {
+  if (levels[0].is_cuda()) return align_on_gpu(levels, regions, size);
+  at::Tensor out = borrow_tensor({std::ssize(regions), levels[0].size(1) * size * size});
+  float* const rows = out.mutable_data_ptr<float>();
+  parallel_tasks(std::ssize(regions), [&](int64_t index) {
+    align_roi(input_map(levels[regions[index].level], 0), regions[index].box, {.size = size}, rows + index * out.size(1));
+  });
+  return out;
 }
 
 at::Tensor roi_align(const at::Tensor& maps, std::span<const Box> boxes, const RoiAlignOptions& options) {

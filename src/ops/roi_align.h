@@ -1,11 +1,15 @@
 #pragma once
 
 #include "offramp/detection_ops.h"
-#include "ops/kernels/map.h"
 
 namespace offramp {
 
-/// Writes one box's [size][size][channels] values, on the calling thread.
-void align_roi(const kernels::InputMap& map, const Box& box, const RoiAlignOptions& options, float* out);
+struct PyramidRegion {
+  int level;
+  Box box;  ///< In that level's cells, and within its map.
+};
+
+/// [regions, size * size * channels]: RoIAlign from the channels-last levels of one image, on their device.
+at::Tensor align_regions(std::span<const at::Tensor> levels, std::span<const PyramidRegion> regions, int size);
 
 }  // namespace offramp

@@ -20,10 +20,10 @@ at::Tensor borrow_maps(int64_t images, int64_t channels, int64_t height, int64_t
       {height * width * channels, 1, width * channels, channels}, [buffer](void*) {}, at::kFloat);
 }
 
-void check_maps(const at::Tensor& maps, int64_t channels, const char* what) {
+void check_maps(const at::Tensor& maps, int64_t channels, const char* what, Device device) {
   if (!maps.defined()) throw InputError(what, " got an undefined tensor");
-  if (maps.dim() != 4 || maps.size(1) != channels || maps.numel() == 0 || maps.scalar_type() != at::kFloat ||
-      !maps.is_cpu() || maps.layout() != at::kStrided) {
+  const bool usable = maps.is_cpu() ? maps.scalar_type() == at::kFloat : device == Device::cuda && maps.is_cuda() && maps.is_floating_point();
+  if (maps.dim() != 4 || maps.size(1) != channels || maps.numel() == 0 || !usable || maps.layout() != at::kStrided) {
     throw InputError(what, " got ", maps.toString(), maps.sizes(), "; expected a float32 CPU tensor [N, ",
                      channels, ", H, W]");
   }

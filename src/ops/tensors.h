@@ -2,6 +2,7 @@
 
 #include <ATen/core/Tensor.h>
 
+#include "offramp/engine.h"
 #include "ops/kernels/map.h"
 
 // The bridge between LibTorch's tensors and the kernels' pointers.
@@ -30,7 +31,8 @@ inline kernels::OutputMap output_map(const at::Tensor& maps, int64_t image) {
   return map;
 }
 
-/// Throws `InputError` unless `maps` is a non-empty f32 [N, channels, H, W] tensor on the CPU.
-void check_maps(const at::Tensor& maps, int64_t channels, const char* what);
+/// Throws `InputError` unless `maps` is a non-empty [N, channels, H, W] tensor, in f32 on the CPU or of any
+/// floats on `device`.
+void check_maps(const at::Tensor& maps, int64_t channels, const char* what, Device device = Device::cpu);
 
 }  // namespace offramp

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "ops/kernels/reductions.h"
 #include "ops/kernels/winograd_transforms.h"
-#include "ops/packed_matrix.h"
 #include "ops/parallel.h"
 
 namespace offramp {
@@ -39,27 +39,27 @@ bool WinogradConv::suits(int64_t inputs, int64_t outputs) {
   return inputs % kPanel == 0 && outputs % kPanel == 0 && inputs * outputs <= kMostWeights;
 }
 
-WinogradConv::WinogradConv(const float* weights, const float* bias, int64_t inputs, int64_t outputs)
-    : planes_(allocate_floats(kWinogradPlanes * inputs * outputs)), bias_(bias, bias + outputs) {
+WinogradConv::WinogradConv(const float* weights, const float* bias, int64_t inputs, int64_t outputs,
+                           Precision precision)
+    : bias_(bias, bias + outputs) {
   static constexpr auto kTransform = filter_transform();
-  parallel_ranges(outputs, kPanel, [&](int64_t first, int64_t /*end*/) {
-    const Buffer taps = borrow_floats(packed_size(kPanel, 9 * inputs));
-    pack_panels({weights + first * 9 * inputs, kPanel, 9 * inputs, 9 * inputs, 1}, taps.get());
-    const int64_t count = inputs * kPanel;
-    for (int64_t plane = 0; plane < kWinogradPlanes; ++plane) {
-      std::array<double, 9> factors{};
-      for (int tap = 0; tap < 9; ++tap) {
-        factors[tap] =
-            kTransform[plane / kWinogradSpan][tap / 3] * kTransform[plane % kWinogradSpan][tap % 3];
-      }
-      float* const panel = planes_.get() + (plane * outputs + first) * inputs;
-      for (int64_t i = 0; i < count; ++i) {
-        double sum = 0;
-        for (int tap = 0; tap < 9; ++tap) sum += factors[tap] * taps.get()[tap * count + i];
-        panel[i] = static_cast<float>(sum);
-      }
+  const Buffer transformed = borrow_floats(outputs * inputs);
+  for (int64_t plane = 0; plane < kWinogradPlanes; ++plane) {
+    std::array<float, 9> factors{};
+    for (int tap = 0; tap < 9; ++tap) {
+      factors[tap] = static_cast<float>(kTransform[plane / kWinogradSpan][tap / 3] *
+                                        kTransform[plane % kWinogradSpan][tap % 3]);
     }
-  });
+    parallel_ranges(outputs, kPanel, [&](int64_t begin, int64_t end) {
+      for (int64_t output = begin; output < end; ++output) {
+        std::array<const float*, 9> taps{};
+        for (int tap = 0; tap < 9; ++tap) taps[tap] = weights + (output * 9 + tap) * inputs;
+        kernels::weighted_sum(taps.data(), factors.data(), 9, inputs, transformed.get() + output * inputs);
+      }
+    });
+    planes_.emplace_back(transformed.get(), nullptr, outputs, inputs,
+                         MatrixFormat{precision == Precision::f32 ? precision : Precision::int16});
+  }
 }
 
 void WinogradConv::run(const kernels::InputMap& in, const kernels::OutputMap& out, kernels::Clamp clamp,
@@ -88,12 +88,8 @@ void WinogradConv::run(const kernels::InputMap& in, const kernels::OutputMap& ou
       kernels::winograd_input(in, y, x, {spread.get() + tile * in.channels, in_stride});
     });
     parallel_tasks(kWinogradPlanes, [&](int64_t plane) {
-      const kernels::Gemm product{
-          .rows = {.data = spread.get() + plane * in_stride, .stride = in.channels, .length = in.channels},
-          .panels = planes_.get() + plane * in.channels * out.channels,
-          .out = products.get() + plane * out_stride,
-          .out_stride = out.channels};
-      kernels::gemm_block(product, {0, count}, {0, out.channels});
+      planes_[plane].multiply({{spread.get() + plane * in_stride, in.channels, in.channels}, count,
+                               products.get() + plane * out_stride});
     });
     for_each_tile([&](int64_t tile, int64_t y, int64_t x) {
       kernels::winograd_output({products.get() + tile * out.channels, out_stride}, bias_.data(), residual,

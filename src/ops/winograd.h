@@ -2,9 +2,8 @@
 
 #include <vector>
 
-#include "ops/buffer.h"
-#include "ops/kernels/gemm.h"
 #include "ops/kernels/map.h"
+#include "ops/packed_matrix.h"
 
 namespace offramp {
 
@@ -13,14 +12,15 @@ class WinogradConv {
  public:
   static bool suits(int64_t inputs, int64_t outputs);
 
-  /// `weights` is [outputs][3][3][inputs].
-  WinogradConv(const float* weights, const float* bias, int64_t inputs, int64_t outputs);
+  /// `weights` is [outputs][3][3][inputs]. The transforms magnify rounding errors, so any precision below
+  /// f32 means int16.
+  WinogradConv(const float* weights, const float* bias, int64_t inputs, int64_t outputs, Precision precision);
 
   void run(const kernels::InputMap& in, const kernels::OutputMap& out, kernels::Clamp clamp,
            const float* residual) const;
 
  private:
-  Buffer planes_;  // 36 packed matrices.
+  std::vector<PackedMatrix> planes_;
   std::vector<float> bias_;
 };
 

@@ -37,6 +37,8 @@ bool parse_exit_mode(const std::string& name) {
 /// One picture's plan, and the answers of the exits that it reached.
 struct Classifier::Journey {
   Plan plan;
+  Picture picture{};
+
   std::vector<Answer> answers{};
   std::string error{};
 };
@@ -48,7 +50,7 @@ Classifier::Classifier(EarlyExitModel model, ClassifyOptions options)
   if (!options.exits && policy_) throw InputError("a policy has nothing to decide when exits are off");
   if (!options.exits) return;
   if (!policy_) policy_ = std::make_shared<AgreementPolicy>();
-  policy_->attach(exits, model_.parts().identity);
+  policy_->attach(exits, model_.parts().identity, 1 - model_.precision_agreement().value_or(1));
 }
 
 Classifier::Classifier(const std::string& model, const ClassifyOptions& options)
@@ -56,15 +58,58 @@ Classifier::Classifier(const std::string& model, const ClassifyOptions& options)
 
 int Classifier::decoding_size() const { return model_.parts().crop().decoding_size(); }
 
-void Classifier::travel(const FrameView& picture, Journey& journey) const {
+void Classifier::travel(std::vector<Journey*> journeys) const {
   const c10::NoGradGuard no_gradients;
-  const std::vector<ClassifierExit>& exits = model_.parts().exits();
-  ClassifierPass pass = model_.parts().start_pass(picture);
-  for (int exit = 0; !journey.plan.bypass && exit + 1 < std::ssize(exits); ++exit) {
-    journey.answers.push_back(answer_of(pass.logits(exits[exit]), model_.name()));
-    if (journey.plan.leaves(exit, journey.answers.back().confidence)) return;
+  const EarlyExitModel::Parts& model = model_.parts();
+  const auto input_at = [&](int size) {
+    std::vector<FrameView> views;
+    views.reserve(journeys.size());
+    for (const Journey* journey : journeys) views.push_back(journey->picture.view);
+    return model.crop()(views, size);
+  };
+  ClassifierPass pass(*model.network.backbone, input_at, &model.tapped_stages);
+  for (int exit = 0; !journeys.empty(); ++exit) {
+    const bool last = exit + 1 == std::ssize(model.exits());
+    const auto asks = [&](const Journey* journey) { return last || !journey->plan.bypass; };
+    if (std::ranges::none_of(journeys, asks)) continue;
+    const at::Tensor logits = pass.logits(model.exits()[exit]);
+    std::vector<int64_t> rows;
+    std::vector<Journey*> going_on;
+    for (int64_t row = 0; row < std::ssize(journeys); ++row) {
+      Journey& journey = *journeys[row];
+      if (asks(&journey)) {
+        journey.answers.push_back(answer_of(logits[row], model_.name()));
+        if (last || journey.plan.leaves(exit, journey.answers.back().confidence)) continue;
+      }
+      rows.push_back(row);
+      going_on.push_back(&journey);
+    }
+    if (!rows.empty() && rows.size() < journeys.size()) pass.keep_rows(rows);
+    journeys = going_on;
   }
-  journey.answers.push_back(answer_of(pass.logits(exits.back()), model_.name()));
+}
+
+void Classifier::travel(std::span<Journey> journeys, const LoadPicture& load) const {
+  const ThreadScope threads(threads_);
+  // A CPU is fastest with a picture to a core, and a GPU with all of them at once.
+  const bool together = model_.device() == Device::cuda;
+  parallel_tasks(std::ssize(journeys), [&](int64_t index) {
+    Journey& journey = journeys[index];
+    try {
+      journey.picture = load(index);
+      journey.picture.view.check();
+      if (together) return;
+      travel({&journey});
+      journey.picture = {};
+    } catch (const InputError& error) {
+      journey = {.plan = {}, .error = error.what()};
+    }
+  });
+  std::vector<Journey*> loaded;
+  for (Journey& journey : journeys) {
+    if (together && journey.error.empty()) loaded.push_back(&journey);
+  }
+  travel(loaded);
 }
 
 Classification Classifier::conclude(const Journey& journey) {
@@ -93,8 +138,8 @@ Classification Classifier::conclude(const Journey& journey) {
 Classification Classifier::operator()(const FrameView& picture) {
   picture.check();
   const ThreadScope threads(threads_);
-  Journey journey{plan_with(policy_.get())};
-  travel(picture, journey);
+  Journey journey{plan_with(policy_.get()), {picture, nullptr}};
+  travel({&journey});
   return conclude(journey);
 }
 
@@ -117,16 +162,7 @@ void Classifier::run(int64_t count, const LoadPicture& load,
     const int64_t size = policy_ ? std::clamp<int64_t>(policy_->rounds() / 4, 4, kGroup) : kGroup;
     std::vector<Journey> journeys(std::min(size, count - first));
     for (Journey& journey : journeys) journey.plan = plan_with(policy_.get());
-    {
-      const ThreadScope threads(threads_);
-      parallel_tasks(std::ssize(journeys), [&](int64_t index) {
-        try {
-          travel(load(first + index).view, journeys[index]);
-        } catch (const InputError& error) {
-          journeys[index] = {.plan = {}, .error = error.what()};
-        }
-      });
-    }
+    travel(journeys, [&](int64_t index) { return load(first + index); });
     std::vector<Classification> results(journeys.size());
     std::ranges::transform(journeys, results.begin(),
                            [&](const Journey& journey) { return conclude(journey); });

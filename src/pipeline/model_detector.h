@@ -12,6 +12,6 @@ void check_detect_options(const EarlyExitModel& model, const DetectOptions& opti
 Detector model_detector(const EarlyExitModel& model, const DetectOptions& options);
 
 /// For the tracking gate around that detector.
-GateOptions gate_options(const DetectOptions& options);
+GateOptions gate_options(const EarlyExitModel& model, const DetectOptions& options);
 
 }  // namespace offramp

@@ -133,7 +133,8 @@ void AgreementPolicy::learn(const Plan& plan, const Feedback& feedback) {
   const double risk = chosen < exit_count() ? curves_[chosen].risk(confidences[chosen]) : 0;
 
   const double spent = whole ? 0 : std::min(1.0, risk * underestimate());
-  credit_ = std::min(kMostSaved * (1 - agreement_), credit_ + kSpentShare * (1 - agreement_) - spent);
+  const double budget = std::max(0.0, 1 - agreement_ - rounding_loss());
+  credit_ = std::min(kMostSaved * budget, credit_ + kSpentShare * budget - spent);
   spent_ += spent;
   ++answers_;
   mean_cost_ += (costs_[confidences.size() - 1] - mean_cost_) / kCostMemory;
@@ -160,7 +161,7 @@ void AgreementPolicy::learn(const Plan& plan, const Feedback& feedback) {
 }
 
 double AgreementPolicy::estimated_agreement() const {
-  return answers_ == 0 ? 1 : 1 - spent_ / static_cast<double>(answers_);
+  return std::max(0.0, 1 - rounding_loss() - (answers_ == 0 ? 0 : spent_ / static_cast<double>(answers_)));
 }
 
 void AgreementPolicy::visit(PolicyState& state) {

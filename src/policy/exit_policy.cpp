@@ -17,8 +17,9 @@ ExitPolicy::ExitPolicy(std::optional<double> overhead) : overhead_(overhead) {
   if (overhead) checked("the overhead", *overhead, 0, 1);
 }
 
-void ExitPolicy::attach(std::span<const ExitInfo> exits, const std::string& model) {
+void ExitPolicy::attach(std::span<const ExitInfo> exits, const std::string& model, double rounding_loss) {
   const std::lock_guard lock(mutex_);
+  rounding_loss_ = checked("the rounding loss", rounding_loss, 0, 1);
   checked("the number of exits", std::ssize(exits), 1, kMaxExits);
   std::vector<double> shares;
   for (const ExitInfo& exit : exits)

@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/json.h"
 #include "store/download.h"
+#include "store/exits_file.h"
 
 namespace offramp {
 namespace {
@@ -50,7 +51,7 @@ std::vector<std::string> catalogue_names() {
   std::set<std::string> names;
   for (const auto& model : downloadable_models().items()) names.insert(model.key());
   for (const auto& entry : fs::directory_iterator(shipped_models_folder())) {
-    if (entry.is_directory()) names.insert(entry.path().filename());
+    if (fs::exists(entry.path() / ExitsFile::kName)) names.insert(entry.path().filename());
   }
   return {names.begin(), names.end()};
 }

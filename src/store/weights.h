@@ -35,6 +35,8 @@ class Weights {
   void check_all_read() const;
 
   const std::string& origin() const { return origin_; }
+  /// The prefix, without its last dot.
+  std::string name() const { return prefix_.substr(0, prefix_.size() - 1); }
   /// The file and its first tensor, for a message.
   std::string summary() const;
 

@@ -54,7 +54,7 @@ TensorMap train_jointly(const EarlyExitModel::Parts& model, const std::vector<Ex
   }
   // The plain layers hold these very tensors, so they see each step.
   const Network network =
-      make_network(Weights(weights, model.files.weights), model.config, Engine::reference);
+      make_network(Weights(weights, model.files.weights), model.config, {Engine::reference});
   const int branch_stage = model.layout().branch_stages[0];
   const int last_stage = static_cast<int>(network.backbone->stages().size()) - 1;
   const int size = model.crop().size;

@@ -19,7 +19,7 @@
 #include "offramp/scenery_change.h"
 #include "ops/parallel.h"
 #include "ops/tensors.h"
-#include "train/calibration.h"
+#include "train/platt_scaling.h"
 #include "train/object_probe.h"
 #include "train/optimisers.h"
 
@@ -222,7 +222,7 @@ TensorMap fit_teem(const PairSet& training, int stage, const TrainGateOptions& o
 }
 
 at::Tensor teem_margins(const TensorMap& teem, const PairSet& set, int stage, const Progress& progress) {
-  const Teem exit(Weights(teem, "the new exit"), teem.at("conv.weight").size(1), Engine::tuned);
+  const Teem exit(Weights(teem, "the new exit"), teem.at("conv.weight").size(1), {});
   at::Tensor margins = at::empty({std::ssize(set.pairs)});
   for (int64_t index = 0; index < margins.numel(); ++index) {
     progress(concat("testing exit ", stage + 1), index, margins.numel());

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/stopwatch.h"
 #include "nets/stored_exits.h"
+#include "offramp/calibrate.h"
 #include "offramp/classifier.h"
 #include "offramp/media.h"
 #include "train/exit_fitter.h"
@@ -161,9 +162,13 @@ ExitsReport train_exits(const EarlyExitModel& model, const fs::path& pictures, c
   model.parts().files.prepare_to_save(folder);
 
   const EarlyExitModel frozen =
-      options.joint ? with_trained_backbone(model.parts(), set, folder, options) : model;
+      options.joint ? with_trained_backbone(for_training(model).parts(), set, folder, options) : for_training(model);
   frozen.parts().files.save_with(fit_and_select(frozen.parts(), set, options), folder);
   if (options.joint) fs::remove_all(folder / kStaging);
+  std::vector<fs::path> samples;
+  for (const Example& example : set.training) samples.push_back(example.file);
+  calibrate(EarlyExitModel::load(folder, {.threads = options.threads}), samples, folder,
+            {.threads = options.threads, .progress = options.progress, .warn = options.warn});
   ExitsReport report =
       evaluate(EarlyExitModel::load(folder, {.threads = options.threads}), set, pictures, options);
   write_file(folder / "report.json", to_json(report));

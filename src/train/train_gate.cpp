@@ -4,6 +4,7 @@
 #include "media/answers.h"
 #include "nets/model_parts.h"
 #include "nets/stored_tiny_teem.h"
+#include "offramp/calibrate.h"
 #include "train/train_deep_exits.h"
 #include "train/train_tiny_teem.h"
 #include "train/training_scope.h"
@@ -77,10 +78,11 @@ LabelSource parse_label_source(const std::string& name) {
   throw InputError("there are no labels '", name, "'; expected auto or detector");
 }
 
-GateReport train_gate(const EarlyExitModel& model, const std::vector<fs::path>& videos,
+GateReport train_gate(const EarlyExitModel& given, const std::vector<fs::path>& videos,
                       const fs::path& folder, const TrainGateOptions& options) {
   const TrainingScope scope(options.threads);
-  check_options(model, options);
+  check_options(given, options);
+  const EarlyExitModel model = for_training(given);
   model.parts().files.prepare_to_save(folder);
   const Scenes scenes = split_scenes(videos, options);
   std::vector<Scene> all = scenes.training;
@@ -106,6 +108,10 @@ GateReport train_gate(const EarlyExitModel& model, const std::vector<fs::path>& 
   model.parts().files.save_with(std::move(exits), folder);
   if (options.exits != "deep" || !fs::exists(folder / kTinyTeemFile)) write_tiny_teem(*first, folder);
   write_file(folder / "report.json", to_json(report));
+  std::vector<fs::path> footage;
+  for (const Scene& scene : scenes.training) footage.push_back(scene.frames);
+  calibrate(model.parts().on_cpu(Precision::automatic, ModelFiles::locate(folder, options.progress)), footage, folder,
+            {.size = options.size, .threads = options.threads, .progress = options.progress, .warn = options.warn});
 
   std::error_code ignored;
   for (const fs::path& cached : deep.caches) fs::remove_all(cached, ignored);

@@ -3,6 +3,7 @@
 #include <c10/core/GradMode.h>
 #include <c10/core/InferenceMode.h>
 
+#include "nets/model_parts.h"
 #include "ops/thread_scope.h"
 
 namespace offramp {
@@ -15,5 +16,13 @@ struct TrainingScope {
   c10::InferenceMode inference{false};
   c10::NoGradGuard no_gradients;
 };
+
+/// Exits are fitted on the CPU, to features that no coarse precision has touched.
+inline EarlyExitModel for_training(const EarlyExitModel& model) {
+  if (model.device() == Device::cpu && (model.precision() == Precision::f32 || model.precision() == Precision::int16)) return model;
+  ModelFiles uncalibrated = model.parts().files;
+  uncalibrated.calibration.reset();
+  return model.parts().on_cpu(Precision::automatic, uncalibrated);
+}
 
 }  // namespace offramp

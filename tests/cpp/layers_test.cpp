@@ -12,6 +12,9 @@
 namespace offramp {
 namespace {
 
+constexpr Backend kTuned{Engine::tuned};
+constexpr Backend kPlain{Engine::reference};
+
 /// Each test compares the tuned form with the plain one, on random shapes, under one instruction set.
 class TunedLayers : public testing::TestWithParam<std::string> {
  protected:
@@ -44,9 +47,9 @@ class TunedLayers : public testing::TestWithParam<std::string> {
                         static_cast<Activation>(between(0, 2))};
     const at::Tensor maps =
         noise({between(1, 2), inputs, between(1, longest_side), between(1, longest_side)});
-    const Conv plain(spec, Engine::reference);
+    const Conv plain(spec, kPlain);
     const at::Tensor residual = between(0, 1) == 0 ? at::Tensor() : noise(plain(maps).sizes());
-    expect_close(Conv(spec, Engine::tuned)(maps, residual), plain(maps, residual));
+    expect_close(Conv(spec, kTuned)(maps, residual), plain(maps, residual));
   }
 
  private:
@@ -77,8 +80,8 @@ TEST_P(TunedLayers, Linear) {
     const at::Tensor bias = noise({outputs});
     const at::Tensor rows = noise({count, inputs});
     const at::Tensor residual = noise({count, outputs});
-    expect_close(Linear(weight, bias, Engine::tuned, Activation::relu)(rows, residual),
-                 Linear(weight, bias, Engine::reference, Activation::relu)(rows, residual));
+    expect_close(Linear(weight, bias, kTuned, Activation::relu)(rows, residual),
+                 Linear(weight, bias, kPlain, Activation::relu)(rows, residual));
   }
 }
 
@@ -92,15 +95,15 @@ TEST_P(TunedLayers, InvertedResidual) {
     const ConvSpec depthwise{weights({wide, 1, 3, 3}), {}, norm(wide), between(1, 2), Activation::relu6};
     const ConvSpec project{weights({outputs, wide, 1, 1}), {}, norm(outputs)};
     const at::Tensor maps = noise({between(1, 2), inputs, between(1, 20), between(1, 45)});
-    expect_close(InvertedResidual(expand, depthwise, project, Engine::tuned)(maps),
-                 InvertedResidual(expand, depthwise, project, Engine::reference)(maps));
+    expect_close(InvertedResidual(expand, depthwise, project, kTuned)(maps),
+                 InvertedResidual(expand, depthwise, project, kPlain)(maps));
   }
 }
 
 TEST_P(TunedLayers, MaxPool) {
   for (int round = 0; round < 20; ++round) {
     const at::Tensor maps = noise({2, one_of({16, 64}), between(1, 30), between(1, 30)});
-    EXPECT_TRUE(max_pool(maps, Engine::tuned).equal(max_pool(maps, Engine::reference)));
+    EXPECT_TRUE(max_pool(maps, kTuned).equal(max_pool(maps, kPlain)));
   }
 }
 
@@ -111,8 +114,8 @@ TEST_P(TunedLayers, Attention) {
     const at::Tensor queries = noise({between(1, 110), width});
     const at::Tensor keys = noise({one_of({1, 15, 140, 600}), width});
     const at::Tensor values = noise(keys.sizes());
-    expect_close(attend(queries, keys, values, heads, Engine::tuned),
-                 attend(queries, keys, values, heads, Engine::reference));
+    expect_close(attend(queries, keys, values, heads, kTuned),
+                 attend(queries, keys, values, heads, kPlain));
   }
 }
 
@@ -131,8 +134,8 @@ TEST_P(TunedLayers, Teem) {
   for (int round = 0; round < 10; ++round) {
     const at::Tensor current = noise({2, 32, between(1, 20), between(1, 20)});
     const at::Tensor reference = noise(current.sizes());
-    expect_close(Teem(stored, 32, Engine::tuned)(current, reference),
-                 Teem(stored, 32, Engine::reference)(current, reference));
+    expect_close(Teem(stored, 32, kTuned)(current, reference),
+                 Teem(stored, 32, kPlain)(current, reference));
   }
 }
 

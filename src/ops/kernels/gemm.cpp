@@ -1,23 +1,25 @@
 #include "ops/kernels/gemm.h"
 
 #include <algorithm>
+#include <bit>
+#include <type_traits>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ops/kernels/gemm.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "ops/kernels/dot-inl.h"
+
 HWY_BEFORE_NAMESPACE();
 namespace offramp::kernels::HWY_NAMESPACE {
-namespace hn = hwy::HWY_NAMESPACE;
 
-using Floats = hn::CappedTag<float, kPanel>;
-using Vector = hn::Vec<Floats>;
 constexpr int64_t kLanes = hn::MaxLanes(Floats());
 // A tile's sums must stay in registers: 6 x 4 of 32, or 6 x 2 of 16.
 constexpr int kTileVectors = HWY_ARCH_ARM_A64 != 0 || kLanes == 16 ? 4 : 2;
 // Six rows of this depth stay in L1 while the panels stream past from L2.
-constexpr int64_t kBlockDepth = 512;
+constexpr int64_t kBlockDepth = 576;
+constexpr int kStepsPerFetch = 4;
 
 struct Tile {
   const float* rows[kTileRows];
@@ -25,51 +27,47 @@ struct Tile {
   const float* panels;  // At this block's depth.
   int64_t panel_stride;
   const float* bias;
+  const int32_t* offsets;
+  const float* row_scales;
+  const float* column_scales;
   const float* addend;
   float* out;
   int64_t out_stride;
   Clamp clamp;
+  // The weights that follow this block's in memory are fetched bit by bit while it is computed.
+  const char* ahead;
+  int64_t ahead_step;
 };
 
-// `column` selects the weights and bias, `place` the columns of `addend` and `out`.
-template <int kRows, int kVectors>
-HWY_INLINE void multiply_tile(const Tile& tile, int64_t column, int64_t place) {
-  const Floats d;
-  Vector sums[kRows][kVectors];
-  const float* weights[kVectors];
+template <class Tag, class Value>
+HWY_INLINE hn::Vec<Tag> load_or_zero(Tag d, const Value* values, int64_t at) {
+  return values != nullptr ? hn::LoadU(d, values + at) : hn::Zero(d);
+}
+
+template <class Dot, int kRows, int kVectors, class Sum>
+HWY_INLINE void add_products(Sum (&sums)[kRows][kVectors], const float* const (&rows)[kTileRows], int64_t k,
+                             const float* const (&weights)[kVectors], int64_t depth) {
+  const typename Dot::Tag d;
+  Sum weight[kVectors];
 #pragma GCC unroll 4
-  for (int v = 0; v < kVectors; ++v) {
-    const auto first = static_cast<uint64_t>(column + v * kLanes);
-    weights[v] = v * kLanes % kPanel != 0 ? weights[v - 1] + kLanes
-                                          : tile.panels + first / kPanel * tile.panel_stride + first % kPanel;
-    const Vector bias = tile.bias != nullptr ? hn::LoadU(d, tile.bias + first) : hn::Zero(d);
-#pragma GCC unroll 6
-    for (int r = 0; r < kRows; ++r) sums[r][v] = bias;
-  }
-  // The sums take long enough to hide the fetch of the lines that they are added to and stored in.
+  for (int v = 0; v < kVectors; ++v) weight[v] = hn::BitCast(d, hn::Load(Floats(), weights[v] + depth));
 #pragma GCC unroll 6
   for (int r = 0; r < kRows; ++r) {
-    __builtin_prefetch(tile.out + r * tile.out_stride + place, 1);
-    if (tile.addend != nullptr) __builtin_prefetch(tile.addend + r * tile.out_stride + place);
+    const Sum word = hn::BitCast(d, hn::Set(Floats(), rows[r][k]));
+#pragma GCC unroll 4
+    for (int v = 0; v < kVectors; ++v) sums[r][v] = Dot::add(sums[r][v], word, weight[v]);
   }
-  for (int64_t segment = 0, depth = 0; segment < tile.segments; ++segment) {
-    const int64_t begin = segment * tile.segment_stride;
-#pragma GCC unroll 4
-    for (int64_t k = begin; k < begin + tile.length; ++k, depth += kPanel) {
-      Vector weight[kVectors];
-#pragma GCC unroll 4
-      for (int v = 0; v < kVectors; ++v) weight[v] = hn::Load(d, weights[v] + depth);
-#pragma GCC unroll 6
-      for (int r = 0; r < kRows; ++r) {
-        const Vector value = hn::Set(d, tile.rows[r][k]);
-#pragma GCC unroll 4
-        for (int v = 0; v < kVectors; ++v) sums[r][v] = hn::MulAdd(value, weight[v], sums[r][v]);
-      }
-    }
-  }
+}
+
+template <int kRows, int kVectors, class Sum>
+HWY_INLINE void store_tile(const Sum (&sums)[kRows][kVectors], const Tile& tile, int64_t column, int64_t place) {
+  const Floats d;
   const Vector low = hn::Set(d, tile.clamp.low);
   const Vector high = hn::Set(d, tile.clamp.high);
   const float* const addend = tile.addend;
+  const float* const bias = tile.bias;
+  const float* const row_scales = tile.row_scales;
+  const float* const column_scales = tile.column_scales;
   float* const out = tile.out;
   const int64_t stride = tile.out_stride;
 #pragma GCC unroll 6
@@ -77,74 +75,153 @@ HWY_INLINE void multiply_tile(const Tile& tile, int64_t column, int64_t place) {
 #pragma GCC unroll 4
     for (int v = 0; v < kVectors; ++v) {
       const int64_t at = r * stride + place + v * kLanes;
-      const Vector sum = addend != nullptr ? hn::Add(sums[r][v], hn::LoadU(d, addend + at)) : sums[r][v];
+      Vector sum;
+      if constexpr (std::is_same_v<Sum, Words>) {
+        sum = hn::MulAdd(hn::Mul(hn::ConvertTo(d, sums[r][v]), hn::Set(d, row_scales[r])),
+                         hn::LoadU(d, column_scales + column + v * kLanes),
+                         load_or_zero(d, bias, column + v * kLanes));
+      } else {
+        sum = sums[r][v];
+      }
+      if (addend != nullptr) sum = hn::Add(sum, hn::LoadU(d, addend + at));
       hn::StoreU(hn::Min(high, hn::Max(low, sum)), d, out + at);
     }
   }
 }
 
-// The last columns, when they do not fill a vector, go through a spare tile.
-template <int kRows>
-HWY_NOINLINE void multiply_ragged_edge(const Tile& tile, int64_t column, int64_t count) {
-  float spare[kRows * kLanes] = {};
-  Tile edge = tile;
-  edge.addend = edge.out = spare;
-  edge.out_stride = kLanes;
-  for (int r = 0; r < kRows && tile.addend != nullptr; ++r) {
-    std::copy_n(tile.addend + r * tile.out_stride + column, count, spare + r * kLanes);
+// `column` selects the weights and bias, `place` the columns of `addend` and `out`.
+template <class Dot, int kRows, int kVectors>
+HWY_INLINE void multiply_tile(Tile& tile, int64_t column, int64_t place) {
+  using Sum = hn::Vec<typename Dot::Tag>;
+  Sum sums[kRows][kVectors];
+  const float* weights[kVectors];
+#pragma GCC unroll 4
+  for (int v = 0; v < kVectors; ++v) {
+    const auto first = static_cast<uint64_t>(column + v * kLanes);
+    weights[v] = v * kLanes % kPanel != 0 ? weights[v - 1] + kLanes
+                                          : tile.panels + first / kPanel * tile.panel_stride + first % kPanel;
+    if constexpr (std::is_same_v<Sum, Words>) {
+      sums[0][v] = load_or_zero(Integers(), tile.offsets, column + v * kLanes);
+    } else {
+      sums[0][v] = load_or_zero(Floats(), tile.bias, column + v * kLanes);
+    }
+#pragma GCC unroll 6
+    for (int r = 1; r < kRows; ++r) sums[r][v] = sums[0][v];
   }
-  multiply_tile<kRows, 1>(edge, column, 0);
-  for (int r = 0; r < kRows; ++r)
-    std::copy_n(spare + r * kLanes, count, tile.out + r * tile.out_stride + column);
+  // The sums take long enough to hide the fetch of the lines that they are added to and stored in.
+#pragma GCC unroll 6
+  for (int r = 0; r < kRows; ++r) {
+    __builtin_prefetch(tile.out + r * tile.out_stride + place, 1);
+    if (tile.addend != nullptr) __builtin_prefetch(tile.addend + r * tile.out_stride + place);
+  }
+  const char* ahead = tile.ahead;
+  const int64_t segments = std::is_same_v<Dot, DotF32> ? tile.segments : 1;
+  for (int64_t segment = 0, depth = 0; segment < segments; ++segment) {
+    int64_t k = segment * tile.segment_stride;
+    const int64_t end = k + tile.length;
+    for (; k + kStepsPerFetch <= end; k += kStepsPerFetch, depth += kStepsPerFetch * kPanel) {
+      __builtin_prefetch(ahead += tile.ahead_step, 0, 2);
+#pragma GCC unroll 4
+      for (int step = 0; step < kStepsPerFetch; ++step)
+        add_products<Dot>(sums, tile.rows, k + step, weights, depth + step * kPanel);
+    }
+#pragma GCC unroll 1
+    for (; k < end; ++k, depth += kPanel) add_products<Dot>(sums, tile.rows, k, weights, depth);
+  }
+  tile.ahead = ahead;
+  store_tile(sums, tile, column, place);
 }
 
-template <int kRows>
-HWY_NOINLINE void multiply_strip(const Tile& tile, Range columns) {
+// The last columns, a vector at a time, go through a spare tile when they do not fill one.
+template <class Dot, int kRows>
+HWY_NOINLINE void multiply_edge(Tile tile, int64_t column, int64_t count) {
+  float spare[kRows * kLanes];
+  float* const out = tile.out + column;
+  const int64_t stride = tile.out_stride;
+  if (count < kLanes) {
+    std::fill_n(spare, kRows * kLanes, 0.0F);
+    for (int r = 0; r < kRows && tile.addend != nullptr; ++r)
+      std::copy_n(tile.addend + r * stride + column, count, spare + r * kLanes);
+    tile.addend = tile.out = spare;
+    tile.out_stride = kLanes;
+  }
+  multiply_tile<Dot, kRows, 1>(tile, column, count < kLanes ? 0 : column);
+  for (int r = 0; r < kRows && count < kLanes; ++r) std::copy_n(spare + r * kLanes, count, out + r * stride);
+}
+
+template <class Dot, int kRows>
+HWY_NOINLINE void multiply_strip(Tile& tile, Range columns) {
   int64_t column = columns.begin;
   for (; column + kTileVectors * kLanes <= columns.end; column += kTileVectors * kLanes) {
-    multiply_tile<kRows, kTileVectors>(tile, column, column);
+    multiply_tile<Dot, kRows, kTileVectors>(tile, column, column);
   }
-  if (kTileVectors > 2 && column + 2 * kLanes <= columns.end) {
-    multiply_tile<kRows, 2>(tile, column, column);
-    column += 2 * kLanes;
+  if constexpr (kTileVectors > 2) {
+    if (column + 2 * kLanes <= columns.end) {
+      multiply_tile<Dot, kRows, 2>(tile, column, column);
+      column += 2 * kLanes;
+    }
   }
-  if (column + kLanes <= columns.end) {
-    multiply_tile<kRows, 1>(tile, column, column);
-    column += kLanes;
-  }
-  if (column < columns.end) multiply_ragged_edge<kRows>(tile, column, columns.end - column);
+  for (; column < columns.end; column += kLanes)
+    multiply_edge<Dot, kRows>(tile, column, std::min(kLanes, columns.end - column));
 }
 
-void gemm_block(const Gemm& gemm, Range rows, Range columns) {
-  constexpr decltype(&multiply_strip<1>) kStrips[kTileRows] = {multiply_strip<1>, multiply_strip<2>,
-                                                               multiply_strip<3>, multiply_strip<4>,
-                                                               multiply_strip<5>, multiply_strip<6>};
+/// Runs one block of the depth over all the rows. Strips of 6, 4, 2 and 1 rows keep the code small.
+template <class Dot>
+HWY_INLINE void multiply_strips(const Gemm& gemm, Tile& tile, int64_t offset, const float* addend, Range rows,
+                                Range columns) {
+  for (int64_t row = rows.begin, count = 0; row < rows.end; row += count) {
+    const int64_t left = rows.end - row;
+    count = left == 8 ? 4 : left >= kTileRows ? kTileRows : static_cast<int64_t>(std::bit_floor<uint64_t>(left));
+    for (int64_t r = 0; r < count; ++r) tile.rows[r] = gemm.rows.row(row + r) + offset;
+    tile.row_scales = gemm.row_scales != nullptr ? gemm.row_scales + row : nullptr;
+    tile.addend = addend != nullptr ? addend + row * gemm.out_stride : nullptr;
+    tile.out = gemm.out + row * gemm.out_stride;
+    if (count == kTileRows) multiply_strip<Dot, kTileRows>(tile, columns);
+    if (count == 4) multiply_strip<Dot, 4>(tile, columns);
+    if (count == 2) multiply_strip<Dot, 2>(tile, columns);
+    if (count == 1) multiply_strip<Dot, 1>(tile, columns);
+  }
+}
+
+template <class Dot>
+HWY_NOINLINE void multiply_block(const Gemm& gemm, Range rows, Range columns) {
   const Rows& left = gemm.rows;
   const int64_t depth = left.depth();
   const bool whole = depth <= kBlockDepth;
   const int64_t blocks_per_segment = (left.length + kBlockDepth - 1) / kBlockDepth;
   const int64_t block_length = (left.length + blocks_per_segment - 1) / blocks_per_segment;
+  const int64_t strips = (rows.end - rows.begin + kTileRows - 1) / kTileRows;
   Tile tile{};
   tile.segments = whole ? left.segments : 1;
   tile.segment_stride = left.segment_stride;
   tile.panel_stride = depth * kPanel;
+  tile.column_scales = gemm.column_scales;
   tile.out_stride = gemm.out_stride;
+  tile.ahead = reinterpret_cast<const char*>(gemm.panels + columns.end * depth);
+  tile.ahead_step = gemm.fetch_ahead ? kStepsPerFetch * kTileVectors * kLanes * 4 / strips : 0;
   for (int64_t done = 0; done < depth; done += tile.length * tile.segments) {
     const int64_t within = done % left.length;
-    const int64_t offset = done / left.length * left.segment_stride + within;
     tile.length = std::min(block_length, left.length - within);
     tile.panels = gemm.panels + done * kPanel;
     tile.bias = done == 0 ? gemm.bias : nullptr;
+    tile.offsets = done == 0 ? gemm.offsets : nullptr;
     tile.clamp = done + tile.length * tile.segments == depth ? gemm.clamp : Clamp{};
-    const float* addend = done == 0 ? gemm.residual : gemm.out;
-    for (int64_t row = rows.begin; row < rows.end; row += kTileRows) {
-      const int64_t count = std::min(kTileRows, rows.end - row);
-      for (int64_t r = 0; r < count; ++r) tile.rows[r] = left.row(row + r) + offset;
-      tile.addend = addend != nullptr ? addend + row * gemm.out_stride : nullptr;
-      tile.out = gemm.out + row * gemm.out_stride;
-      kStrips[count - 1](tile, columns);
-    }
+    multiply_strips<Dot>(gemm, tile, done / left.length * left.segment_stride + within,
+                         done == 0 ? gemm.residual : gemm.out, rows, columns);
   }
+}
+
+void gemm_block(const Gemm& gemm, Range rows, Range columns) {
+  if (gemm.precision == Precision::f32) return multiply_block<DotF32>(gemm, rows, columns);
+  if (gemm.precision == Precision::int16) return multiply_block<DotInt16>(gemm, rows, columns);
+  if (gemm.precision == Precision::int8) return multiply_block<DotInt8>(gemm, rows, columns);
+  if (has_native_bf16()) return multiply_block<DotNativeBf16>(gemm, rows, columns);
+  multiply_block<DotBf16>(gemm, rows, columns);
+}
+
+bool speeds_up(Precision precision) {
+  if (precision == Precision::int8) return HWY_ARCH_X86_64 != 0 && HWY_TARGET <= HWY_AVX3_DL;
+  return precision == Precision::int16 && HWY_ARCH_X86_64 != 0 && HWY_TARGET <= HWY_SSE4;
 }
 
 }  // namespace offramp::kernels::HWY_NAMESPACE
@@ -157,6 +234,9 @@ HWY_EXPORT(gemm_block);
 void gemm_block(const Gemm& gemm, Range rows, Range columns) {
   HWY_DYNAMIC_DISPATCH(gemm_block)(gemm, rows, columns);
 }
+
+HWY_EXPORT(speeds_up);
+bool speeds_up(Precision precision) { return HWY_DYNAMIC_DISPATCH(speeds_up)(precision); }
 
 }  // namespace offramp::kernels
 #endif

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <limits>
 
+#include "offramp/engine.h"
+
 namespace offramp::kernels {
 
 /// The right-hand matrix is stored in panels, [columns / kPanel][depth][kPanel], for every instruction set.
@@ -34,14 +36,23 @@ struct Rows {
 };
 
 /// out = clamp(rows * panels + bias + residual)
+///
+/// Both matrices are made of 32-bit words, and the kernel adds up the dot products of pairs of words. A word is
+/// one f32, two int16, two bf16 or four int8 values; `narrow.h` says which ones.
 struct Gemm {
   Rows rows;
   const float* panels = nullptr;
-  const float* bias = nullptr;      ///< Optional; padded to whole panels.
+  const float* bias = nullptr;      ///< Optional for f32. Like every array by column, padded to whole panels.
   const float* residual = nullptr;  ///< Optional; laid out like `out`.
   float* out = nullptr;
   int64_t out_stride = 0;
   Clamp clamp{};
+  Precision precision = Precision::f32;
+  // Integer sums start from their column's `offsets`, and are multiplied by both scales.
+  const int32_t* offsets = nullptr;
+  const float* row_scales = nullptr;
+  const float* column_scales = nullptr;
+  bool fetch_ahead = false;  ///< The weights after a block's will be needed next, and are not in cache.
 };
 
 struct Range {
@@ -51,5 +62,8 @@ struct Range {
 
 /// Computes part of the product on the calling thread. `columns` begins at a panel.
 void gemm_block(const Gemm& gemm, Range rows, Range columns);
+
+/// Whether, on this CPU, a precision is clearly faster than every more exact one.
+bool speeds_up(Precision precision);
 
 }  // namespace offramp::kernels

@@ -1,4 +1,4 @@
-#include "train/calibration.h"
+#include "train/platt_scaling.h"
 
 #include <Eigen/Dense>
 
