@@ -65,7 +65,7 @@ class ResNet : public Backbone {
   }
 
  private:
-  const Backend& backend_;
+  Backend backend_;
   Conv stem_;
   std::array<std::vector<ResidualBlock>, 4> blocks_;
 };

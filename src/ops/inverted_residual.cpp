@@ -50,15 +50,15 @@ at::Tensor InvertedResidual::operator()(const at::Tensor& maps) const {
     for (size_t index = 0; index + 1 < plain_.size(); ++index) wide = plain_[index](wide);
     return plain_.back()(wide, residual_ ? maps : at::Tensor());
   }
-  // A shorter line is too few rows for the matrix kernel, and its whole map fits in cache anyway.
-  constexpr int64_t kShortestFusedLine = 20;
+  // Each band expands two lines that are its neighbours', and reads all of the weights.
+  constexpr int64_t kThinnestBand = 4;
   const at::Tensor input = channels_last(maps);
   at::Tensor output = borrow_maps(input.size(0), outputs_, ceil_div(input.size(2), stride_),
                                   ceil_div(input.size(3), stride_));
   for (int64_t image = 0; image < input.size(0); ++image) {
     const kernels::InputMap in = input_map(input, image);
     const kernels::OutputMap out = output_map(output, image);
-    if (in.width < kShortestFusedLine) {
+    if (available_threads() > 1 && in.height < kThinnestBand * available_threads()) {
       run_in_turn(in, out);
     } else {
       parallel_ranges(out.height, ceil_div(out.height, available_threads()),
@@ -93,23 +93,34 @@ void InvertedResidual::filter_line(const kernels::InputMap& in, const LineAt& li
                            out});
 }
 
-// Three expanded lines at a time, in a ring.
+// Lines are expanded a group at a time, into a ring. Short lines come in groups to give the matrix kernel
+// enough rows.
 void InvertedResidual::run_fused(const kernels::InputMap& in, const kernels::OutputMap& out,
                                  kernels::Range lines) const {
-  const int64_t line_size = round_up(in.width * wide_, kernels::kPanel);
-  const Buffer scratch = borrow_floats(4 * line_size);
-  float* const filtered = scratch.get() + 3 * line_size;
-  int64_t newest = -1;
+  constexpr int64_t kGroupPixels = 60;
+  const int64_t group = std::max<int64_t>(1, kGroupPixels / in.width);
+  const int64_t out_group = std::max<int64_t>(1, kGroupPixels / out.width);
+  const int64_t ring = group == 1 ? 3 : 2 * group;
+  const int64_t line_size = in.width * wide_;
+  const int64_t ring_size = round_up(ring * line_size, kernels::kPanel);
+  const Buffer scratch = borrow_floats(ring_size + out_group * out.width * wide_);
+  float* const filtered = scratch.get() + ring_size;
+  const int64_t first = std::max<int64_t>(0, lines.begin * stride_ - 1);
+  const int64_t end = std::min(in.height, (lines.end - 1) * stride_ + 2);
+  int64_t expanded = first;
   const auto line_at = [&](int64_t y) -> const float* {
     if (!expand_) return in.at(y, 0);
-    float* const slot = scratch.get() + y % 3 * line_size;
-    if (y > newest) run_expansion(in, {y, y + 1}, slot);
-    newest = std::max(newest, y);
+    float* const slot = scratch.get() + (y - first) % ring * line_size;
+    if (y == expanded) {
+      expanded = std::min(y + group, end);
+      run_expansion(in, {y, expanded}, slot);
+    }
     return slot;
   };
-  for (int64_t y = lines.begin; y < lines.end; ++y) {
-    filter_line(in, line_at, y, filtered);
-    run_projection(filtered, in, out, {y, y + 1});
+  for (int64_t top = lines.begin; top < lines.end; top += out_group) {
+    const int64_t bottom = std::min(top + out_group, lines.end);
+    for (int64_t y = top; y < bottom; ++y) filter_line(in, line_at, y, filtered + (y - top) * out.width * wide_);
+    run_projection(filtered, in, out, {top, bottom});
   }
 }
 

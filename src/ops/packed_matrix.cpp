@@ -69,7 +69,7 @@ void PackedMatrix::pack_panel(const float* weights, int64_t depth, int64_t first
 
 kernels::Gemm PackedMatrix::gemm(const Product& product, const float* scratch) const {
   const bool narrow = precision_ != Precision::f32;
-  return {.rows = narrow ? kernels::Rows{scratch, words_, words_} : product.rows,
+  return {.rows = narrow ? kernels::Rows{scratch, stride(), words_} : product.rows,
           .panels = panels_.get(),
           .bias = bias_.data(),
           .residual = product.residual,
@@ -78,7 +78,7 @@ kernels::Gemm PackedMatrix::gemm(const Product& product, const float* scratch) c
           .clamp = product.clamp,
           .precision = precision_,
           .offsets = offsets_.data(),
-          .row_scales = narrow ? scratch + product.count * words_ : nullptr,
+          .row_scales = narrow ? scratch + product.count * stride() : nullptr,
           .column_scales = scales_.data()};
 }
 
@@ -97,8 +97,8 @@ void PackedMatrix::multiply_by_rows(const Product& product) const {
     if (precision_ == Precision::f32) return kernels::gemm_block(gemm(product, nullptr), {begin, end}, {0, columns_});
     thread_local std::vector<float> scratch;
     const int64_t count = end - begin;
-    if (std::ssize(scratch) < count * (words_ + 1)) scratch.resize(count * (words_ + 1));
-    kernels::narrow_rows(narrowing(), product.rows, {begin, end}, scratch.data(), &scratch[count * words_]);
+    if (std::ssize(scratch) < count * (stride() + 1)) scratch.resize(count * (stride() + 1));
+    kernels::narrow_rows(narrowing(), product.rows, {begin, end}, scratch.data(), &scratch[count * stride()]);
     const Product part{{}, count, product.out + begin * columns_, product.clamp,
                        product.residual != nullptr ? product.residual + begin * columns_ : nullptr};
     kernels::Gemm block = gemm(part, scratch.data());
@@ -113,10 +113,10 @@ void PackedMatrix::multiply_by_blocks(const Product& product) const {
   constexpr int64_t kMostRows = 36 * kTileRows;
   Buffer scratch;
   if (precision_ != Precision::f32) {
-    scratch = borrow_floats(product.count * (words_ + 1));
+    scratch = borrow_floats(product.count * (stride() + 1));
     parallel_ranges(product.count, ceil_div(product.count, available_threads()), [&](int64_t begin, int64_t end) {
-      kernels::narrow_rows(narrowing(), product.rows, {begin, end}, scratch.get() + begin * words_,
-                           scratch.get() + product.count * words_ + begin);
+      kernels::narrow_rows(narrowing(), product.rows, {begin, end}, scratch.get() + begin * stride(),
+                           scratch.get() + product.count * stride() + begin);
     });
   }
   kernels::Gemm whole = gemm(product, scratch.get());

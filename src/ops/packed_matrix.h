@@ -51,6 +51,7 @@ class PackedMatrix {
  private:
   void pack_panel(const float* weights, int64_t depth, int64_t first, const InputStatistics* inputs);
   kernels::Narrowing narrowing() const { return {precision_, balance_.data(), is_signed_}; }
+  int64_t stride() const { return kernels::row_stride(words_); }
   /// Narrowed rows have their words in `scratch`, and after those their scales.
   kernels::Gemm gemm(const Product& product, const float* scratch) const;
   void multiply_by_rows(const Product& product) const;

@@ -22,20 +22,30 @@ HWY_INLINE int64_t slide(Floats d, const DepthwiseLine line, Range outputs, int6
 #pragma GCC unroll 9
     for (int tap = 0; tap < 9; ++tap) weights[tap] = hn::LoadU(d, line.weights + tap * channels + channel);
     const float* const bias = line.weights + 9 * channels + channel;
-    const auto add_column = [&](Vector sum, int64_t x, int side) HWY_ATTR {
+    const auto add_column = [&](Vector sum, int64_t at, int side) HWY_ATTR {
 #pragma GCC unroll 3
-      for (int y = 0; y < 3; ++y)
-        sum = hn::MulAdd(hn::LoadU(d, line.lines[y] + x * channels + channel), weights[3 * y + side], sum);
+      for (int y = 0; y < 3; ++y) sum = hn::MulAdd(hn::LoadU(d, line.lines[y] + at), weights[3 * y + side], sum);
       return sum;
     };
-    for (int64_t out = outputs.begin; out < outputs.end; ++out) {
-      const int64_t x = out * kStride;
-      Vector sum = add_column(hn::LoadU(d, bias), x, 1);
-      if (x > 0) sum = add_column(sum, x - 1, 0);
-      if (x + 1 < line.width) sum = add_column(sum, x + 1, 2);
-      hn::StoreU(hn::Min(hn::Set(d, line.clamp.high), hn::Max(hn::Set(d, line.clamp.low), sum)), d,
-                 line.out + out * channels + channel);
+    // Each column is read once, and added to every output that it belongs to.
+    int64_t x = outputs.begin * kStride;
+    int64_t at = x * channels + channel;
+    Vector left = x > 0 ? add_column(hn::LoadU(d, bias), at - channels, 0) : hn::LoadU(d, bias);
+    Vector sum = add_column(left, at, 1);
+    if (kStride == 1) left = add_column(hn::LoadU(d, bias), at, 0);
+    float* out = line.out + outputs.begin * channels + channel;
+    const auto store = [&](Vector value) HWY_ATTR {
+      hn::StoreU(hn::Min(hn::Set(d, line.clamp.high), hn::Max(hn::Set(d, line.clamp.low), value)), d, out);
+    };
+    for (; x < (outputs.end - 1) * kStride; x += kStride, out += channels) {
+      at += channels;
+      const Vector finished = add_column(sum, at, 2);
+      if (kStride == 1) sum = add_column(left, at, 1);
+      left = add_column(hn::LoadU(d, bias), at, 0);
+      if (kStride == 2) sum = add_column(left, at += channels, 1);
+      store(finished);
     }
+    store(x + 1 < line.width ? add_column(sum, at + channels, 2) : sum);
   }
   return channel;
 }

@@ -48,6 +48,15 @@ struct DotInt16 {
 #endif
     return sum;
   }
+#if HWY_ARCH_X86_64 && HWY_TARGET == HWY_AVX2
+  /// Both products before both sums spreads better over the ports.
+  static HWY_INLINE void add_two(Words (&sums)[2], Words row, const Words (&weights)[2]) {
+    decltype(row.raw) products;
+    asm("vpmaddwd %4, %3, %2; vpmaddwd %5, %3, %3; vpaddd %2, %0, %0; vpaddd %3, %1, %1"
+        : "+x"(sums[0].raw), "+x"(sums[1].raw), "=&x"(products), "+&x"(row.raw)
+        : "x"(weights[0].raw), "x"(weights[1].raw));
+  }
+#endif
 };
 
 /// The row's bytes are unsigned. Without VNNI each pair of products saturates at 16 bits, which the weights

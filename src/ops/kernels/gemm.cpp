@@ -54,39 +54,51 @@ HWY_INLINE void add_products(Sum (&sums)[kRows][kVectors], const float* const (&
 #pragma GCC unroll 6
   for (int r = 0; r < kRows; ++r) {
     const Sum word = hn::BitCast(d, hn::Set(Floats(), rows[r][k]));
+if constexpr (kVectors == 2 && requires { Dot::add_two(sums[r], word, weight); }) {
+      Dot::add_two(sums[r], word, weight);
+    } else {
 #pragma GCC unroll 4
-    for (int v = 0; v < kVectors; ++v) sums[r][v] = Dot::add(sums[r][v], word, weight[v]);
+      for (int v = 0; v < kVectors; ++v) sums[r][v] = Dot::add(sums[r][v], word, weight[v]);
+    }
   }
 }
 
-template <int kRows, int kVectors, class Sum>
-HWY_INLINE void store_tile(const Sum (&sums)[kRows][kVectors], const Tile& tile, int64_t column, int64_t place) {
+/// From integer sums to their values.
+template <int kRows, int kVectors>
+HWY_INLINE void rescale(const Words (&sums)[kRows][kVectors], const Tile& tile, int64_t column,
+                        Vector (&values)[kRows][kVectors]) {
+  const Floats d;
+#pragma GCC unroll 4
+  for (int v = 0; v < kVectors; ++v) {
+    const Vector scale = hn::LoadU(d, tile.column_scales + column + v * kLanes);
+    const Vector bias = load_or_zero(d, tile.bias, column + v * kLanes);
+#pragma GCC unroll 6
+    for (int r = 0; r < kRows; ++r)
+      values[r][v] = hn::MulAdd(hn::Mul(hn::ConvertTo(d, sums[r][v]), hn::Set(d, tile.row_scales[r])), scale, bias);
+  }
+}
+
+template <bool kAdds, int kRows, int kVectors>
+HWY_INLINE void store_tile(const Vector (&values)[kRows][kVectors], const Tile& tile, int64_t place) {
   const Floats d;
   const Vector low = hn::Set(d, tile.clamp.low);
   const Vector high = hn::Set(d, tile.clamp.high);
   const float* const addend = tile.addend;
-  const float* const bias = tile.bias;
-  const float* const row_scales = tile.row_scales;
-  const float* const column_scales = tile.column_scales;
   float* const out = tile.out;
   const int64_t stride = tile.out_stride;
 #pragma GCC unroll 6
-  for (int r = 0; r < kRows; ++r) {
+  for (int r = 0; r < kRows; ++r, place += stride) {
 #pragma GCC unroll 4
     for (int v = 0; v < kVectors; ++v) {
-      const int64_t at = r * stride + place + v * kLanes;
-      Vector sum;
-      if constexpr (std::is_same_v<Sum, Words>) {
-        sum = hn::MulAdd(hn::Mul(hn::ConvertTo(d, sums[r][v]), hn::Set(d, row_scales[r])),
-                         hn::LoadU(d, column_scales + column + v * kLanes),
-                         load_or_zero(d, bias, column + v * kLanes));
-      } else {
-        sum = sums[r][v];
-      }
-      if (addend != nullptr) sum = hn::Add(sum, hn::LoadU(d, addend + at));
-      hn::StoreU(hn::Min(high, hn::Max(low, sum)), d, out + at);
+      const Vector sum = kAdds ? hn::Add(values[r][v], hn::LoadU(d, addend + place + v * kLanes)) : values[r][v];
+      hn::StoreU(hn::Min(high, hn::Max(low, sum)), d, out + place + v * kLanes);
     }
   }
+}
+
+template <int kRows, int kVectors>
+HWY_INLINE void finish_tile(const Vector (&values)[kRows][kVectors], const Tile& tile, int64_t place) {
+  tile.addend != nullptr ? store_tile<true>(values, tile, place) : store_tile<false>(values, tile, place);
 }
 
 // `column` selects the weights and bias, `place` the columns of `addend` and `out`.
@@ -129,7 +141,13 @@ HWY_INLINE void multiply_tile(Tile& tile, int64_t column, int64_t place) {
     for (; k < end; ++k, depth += kPanel) add_products<Dot>(sums, tile.rows, k, weights, depth);
   }
   tile.ahead = ahead;
-  store_tile(sums, tile, column, place);
+  if constexpr (std::is_same_v<Sum, Words>) {
+    Vector values[kRows][kVectors];
+    rescale(sums, tile, column, values);
+    finish_tile(values, tile, place);
+  } else {
+    finish_tile(sums, tile, place);
+  }
 }
 
 // The last columns, a vector at a time, go through a spare tile when they do not fill one.

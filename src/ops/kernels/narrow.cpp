@@ -108,11 +108,12 @@ void narrow_rows(const Narrowing& narrowing, const Rows& rows, Range range, floa
   constexpr int64_t kLargestGroup = 8;
   constexpr int64_t kGroupValues = 4096;
   const int64_t count = word_count(narrowing.precision, rows.depth());
+  const int64_t stride = row_stride(count);
   const int64_t padded = count * values_per_word(narrowing.precision);
   const int64_t group = std::clamp<int64_t>(kGroupValues / padded, 1, kLargestGroup);
   const bool in_place = rows.segments == 1 && padded == rows.length;
   std::vector<float> gathered(in_place ? 0 : group * padded);
-  for (int64_t first = range.begin; first < range.end; first += group, words += group * count, scales += group) {
+  for (int64_t first = range.begin; first < range.end; first += group, words += group * stride, scales += group) {
     const int64_t size = std::min(group, range.end - first);
     const float* sources[kLargestGroup];
     for (int64_t r = 0; r < size; ++r) {
@@ -125,11 +126,11 @@ void narrow_rows(const Narrowing& narrowing, const Rows& rows, Range range, floa
         scales[r] = std::sqrt(squared_length(sources[r], padded) + kTiny) * (1 / kInt16Length);
         per_unit[r] = 1 / scales[r];
       }
-      for (int64_t r = 0; r < size; ++r) to_int16(sources[r], count, per_unit[r], words + r * count);
+      for (int64_t r = 0; r < size; ++r) to_int16(sources[r], count, per_unit[r], words + r * stride);
     } else if (narrowing.precision == Precision::int8) {
-      for (int64_t r = 0; r < size; ++r) scales[r] = to_int8(narrowing, sources[r], count, words + r * count);
+      for (int64_t r = 0; r < size; ++r) scales[r] = to_int8(narrowing, sources[r], count, words + r * stride);
     } else {
-      for (int64_t r = 0; r < size; ++r) to_bf16(sources[r], count, words + r * count);
+      for (int64_t r = 0; r < size; ++r) to_bf16(sources[r], count, words + r * stride);
     }
   }
 }

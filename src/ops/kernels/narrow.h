@@ -18,6 +18,10 @@ constexpr int64_t word_count(Precision precision, int64_t depth) {
   return values == 1 ? depth : std::max<int64_t>(8, (depth + values - 1) / values);
 }
 
+/// From one narrowed row to the next: an odd number of cache lines, if it is long. Rows that lie a power of two
+/// apart compete for one set of the cache, which can halve the kernel's speed.
+constexpr int64_t row_stride(int64_t words) { return words < 64 ? words : ((words + 15) / 16 | 1) * 16; }
+
 /// An int16 row is scaled to this Euclidean length, and a column of weights to at most twice that. By
 /// Cauchy-Schwarz their dot product then fits 32 bits, whatever the input.
 inline constexpr float kInt16Length = 32000;
@@ -29,7 +33,7 @@ struct Narrowing {
   bool is_signed = false;          ///< Then a byte is the value plus 128.
 };
 
-/// Writes the `words` of each row in `range`, one row after another, and for integers what a unit is worth.
+/// Writes the `words` of each row in `range`, `row_stride` apart, and for integers what a unit is worth.
 void narrow_rows(const Narrowing& narrowing, const Rows& rows, Range range, float* words, float* scales);
 
 }  // namespace offramp::kernels
