@@ -3,3 +3,6 @@ find_package(benchmark REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(offramp_benchmarks ${sources})
 target_link_libraries(offramp_benchmarks PRIVATE offramp offramp_internal benchmark::benchmark_main)
+
+add_executable(offramp_timer timer/main.cpp)
+target_link_libraries(offramp_timer PRIVATE offramp offramp_internal)

@@ -24,22 +24,32 @@ CACHE.mkdir(parents=True, exist_ok=True)
 class Run:
     seconds: float
     peak_megabytes: float
-    records: list[dict[str, Any]]
+    output: str
+    messages: str
+
+    @property
+    def records(self) -> list[dict[str, Any]]:
+        return [json.loads(line) for line in self.output.splitlines()]
+
+    def own_seconds(self) -> float:
+        """From the summary of `offramp detect` or `classify`, which leaves out start-up."""
+        count, rate = re.findall(r"(\d+) (?:frames|pictures) in .*?\(([\d.]+)", self.messages)[-1]
+        return int(count) / float(rate)
 
 
-def offramp_command(*words: object) -> Run:
+def timed_process(*words: object) -> Run:
     """Times the whole process, start-up included."""
     start = time.perf_counter()
     # GNU time reports the child alone; os.wait4 would count this process's memory from before the fork.
-    done = subprocess.run(
-        ["/usr/bin/time", "-f", "%M", PROGRAM, *map(str, words)], capture_output=True, text=True
-    )
+    done = subprocess.run(["/usr/bin/time", "-f", "%M", *map(str, words)], capture_output=True, text=True)
     seconds = time.perf_counter() - start
     if done.returncode != 0:
         sys.exit(done.stderr)
-    return Run(
-        seconds, int(done.stderr.split()[-1]) / 1024, [json.loads(line) for line in done.stdout.splitlines()]
-    )
+    return Run(seconds, int(done.stderr.split()[-1]) / 1024, done.stdout, done.stderr)
+
+
+def offramp_command(*words: object) -> Run:
+    return timed_process(PROGRAM, *words)
 
 
 def milliseconds(step: Callable[[], object], count: int) -> float:

@@ -57,20 +57,21 @@ class Caltech(torch.nn.Module):
         self.stages = torch.nn.ModuleList([*blocks, torch.nn.Sequential(net.conv_head, net.bn2)])
         with safe_open(MODELS / CALTECH / "exits.safetensors", "pt") as file:
             self.taps = json.loads(file.metadata()["offramp"])["exits"][-1]["taps"]
-            head = {name: file.get_tensor(f"full.linear.{name}").float() for name in ("weight", "bias")}
-        self.linear = torch.nn.Linear(*reversed(head["weight"].shape))
-        self.linear.load_state_dict(head)
+            head = {name[5:]: file.get_tensor(name) for name in file.keys() if name.startswith("full.")}  # noqa: SIM118
+        classes, features = head["linear.weight"].shape
+        self.norm, self.linear = torch.nn.BatchNorm1d(features), torch.nn.Linear(features, classes)
+        self.load_state_dict(head, strict=False)
 
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:
         maps = [self.stem(pixels)]
         for stage in self.stages:
             maps.append(stage(maps[-1]))
         pooled = [self.pool(maps[stage + 1], grid) for stage, grid in self.taps]
-        return self.linear(torch.cat([part.permute(0, 2, 3, 1).flatten(1) for part in pooled], 1))
+        return self.linear(self.norm(torch.cat([part.permute(0, 2, 3, 1).flatten(1) for part in pooled], 1)))
 
     @staticmethod
     def pool(maps: torch.Tensor, grid: int) -> torch.Tensor:
-        """Adaptive pooling as plain pooling, which exports well. They are equal at these maps' sizes."""
+        """Adaptive pooling as plain pooling, which exports well. Its cells may differ by a line."""
         stride = maps.shape[2] // grid
         return torch.nn.functional.avg_pool2d(maps, maps.shape[2] - (grid - 1) * stride, stride)
 

@@ -165,13 +165,16 @@ ExitsReport train_exits(const EarlyExitModel& model, const fs::path& pictures, c
       options.joint ? with_trained_backbone(for_training(model).parts(), set, folder, options) : for_training(model);
   frozen.parts().files.save_with(fit_and_select(frozen.parts(), set, options), folder);
   if (options.joint) fs::remove_all(folder / kStaging);
-  std::vector<fs::path> samples;
-  for (const Example& example : set.training) samples.push_back(example.file);
-  calibrate(EarlyExitModel::load(folder, {.threads = options.threads}), samples, folder,
-            {.threads = options.threads, .progress = options.progress, .warn = options.warn});
-  ExitsReport report =
-      evaluate(EarlyExitModel::load(folder, {.threads = options.threads}), set, pictures, options);
+  fs::remove(folder / Calibration::kName);  // An older one spoke of another last layer.
+  const EarlyExitModel trained = EarlyExitModel::load(folder, {.threads = options.threads});
+  ExitsReport report = evaluate(trained, set, pictures, options);
   write_file(folder / "report.json", to_json(report));
+
+  // The pictures that a layer was fitted to are so far from a tie that no rounding would show.
+  std::vector<fs::path> samples;
+  samples.reserve(set.held_out.size());
+  for (const Example& example : set.held_out) samples.push_back(example.file);
+  calibrate(trained, samples, folder, {.threads = options.threads, .progress = options.progress, .warn = options.warn});
   return report;
 }
 

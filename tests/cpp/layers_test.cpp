@@ -1,41 +1,14 @@
-#include <ATen/CPUGeneratorImpl.h>
-#include <ATen/ops/randn.h>
-#include <gtest/gtest.h>
-
-#include <random>
-
 #include "nets/teem.h"
 #include "ops/attention.h"
 #include "ops/inverted_residual.h"
-#include "ops/layers.h"
+#include "random_layers.h"
 
 namespace offramp {
 namespace {
 
-constexpr Backend kTuned{Engine::tuned};
-constexpr Backend kPlain{Engine::reference};
-
 /// Each test compares the tuned form with the plain one, on random shapes, under one instruction set.
-class TunedLayers : public testing::TestWithParam<std::string> {
+class TunedLayers : public EachInstructionSet {
  protected:
-  void SetUp() override { force_instruction_set(GetParam()); }
-  void TearDown() override { force_instruction_set(""); }
-
-  int64_t between(int64_t least, int64_t most) {
-    return std::uniform_int_distribution(least, most)(numbers_);
-  }
-  int64_t one_of(std::initializer_list<int64_t> choices) {
-    return choices.begin()[between(0, std::ssize(choices) - 1)];
-  }
-  at::Tensor noise(at::IntArrayRef shape) { return at::randn(shape, values_); }
-  at::Tensor weights(at::IntArrayRef shape) {
-    const at::Tensor values = noise(shape);
-    return values.div(std::sqrt(values[0].numel()));
-  }
-  BatchNorm norm(int64_t count) {
-    return {noise({count}), noise({count}), noise({count}), noise({count}).abs().add(0.5)};
-  }
-
   static void expect_close(const at::Tensor& tuned, const at::Tensor& plain) {
     ASSERT_EQ(tuned.sizes(), plain.sizes());
     EXPECT_LE(tuned.sub(plain).abs().max().item<double>(), 2e-5 * (1 + plain.abs().max().item<double>()))
@@ -51,10 +24,6 @@ class TunedLayers : public testing::TestWithParam<std::string> {
     const at::Tensor residual = between(0, 1) == 0 ? at::Tensor() : noise(plain(maps).sizes());
     expect_close(Conv(spec, kTuned)(maps, residual), plain(maps, residual));
   }
-
- private:
-  std::mt19937 numbers_{1};
-  at::Generator values_ = at::detail::createCPUGenerator(1);
 };
 
 TEST_P(TunedLayers, InstructionSetIsTheOneAskedFor) { EXPECT_EQ(instruction_sets().front(), GetParam()); }

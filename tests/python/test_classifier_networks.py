@@ -35,7 +35,7 @@ def randomised(peer):
 
 @pytest.mark.parametrize("name", TIMM_NAMES)
 def test_matches_timm(cached_models, walker_frames, name):
-    model = offramp.EarlyExitModel.load(name)
+    model = offramp.EarlyExitModel.load(name, precision="f32")
     peer = timm.create_model(TIMM_NAMES[name])
     peer.load_state_dict(load_file(cached_models / name / "model.safetensors"))
     pictures = [Image.fromarray(walker_frames[0]), Image.fromarray(walker_frames[9, :201, 100:233])]
@@ -56,7 +56,7 @@ def test_matches_timm(cached_models, walker_frames, name):
 def test_matches_torchvision(tmp_path, walker_frames, make, preprocessing):
     peer = randomised(torchvision.models.get_model(make, num_classes=7))
     torch.save(peer.state_dict(), tmp_path / "mine.pth")
-    model = offramp.EarlyExitModel.load(tmp_path / "mine.pth", preprocessing=preprocessing)
+    model = offramp.EarlyExitModel.load(tmp_path / "mine.pth", preprocessing=preprocessing, precision="f32")
     pixels = torchvision.models.ResNet18_Weights.DEFAULT.transforms()(Image.fromarray(walker_frames[0]))[None]
     assert_same_logits(model, peer, pixels)
     assert (model.preprocess(walker_frames[0]) - pixels).abs().mean() < 0.006
@@ -103,7 +103,7 @@ def test_checkpoints_load_without_running_code(small, tmp_path, monkeypatch, wra
         _use_new_zipfile_serialization=zipped,
         pickle_protocol=4 if zipped else 2,
     )
-    assert_same_logits(offramp.EarlyExitModel.load("mine.pt"), small, torch.randn(1, 3, 64, 64))
+    assert_same_logits(offramp.EarlyExitModel.load("mine.pt", precision="f32"), small, torch.randn(1, 3, 64, 64))
     assert os.listdir() == ["mine.pt"]
 
 

@@ -34,7 +34,7 @@ def assert_same_detections(model, peer, pixels):
     ("engine", "size"), [("tuned", 480), ("tuned", 223), ("tuned", 33), ("reference", 160)]
 )
 def test_matches_transformers(detr, peer, walker_frames, engine, size):
-    model = detr if engine == "tuned" else offramp.EarlyExitModel.load("detr_resnet50", engine=engine)
+    model = offramp.EarlyExitModel.load("detr_resnet50", engine=engine, precision="f32")
     assert_same_detections(model, peer, model.preprocess(walker_frames[0], size))
 
 
@@ -47,7 +47,7 @@ def test_loads_a_folder_that_transformers_saved(detr_folder, walker_frames, tmp_
         detr_folder, config=config, ignore_mismatched_sizes=True
     ).eval()
     peer.save_pretrained(tmp_path)
-    model = offramp.EarlyExitModel.load(tmp_path)
+    model = offramp.EarlyExitModel.load(tmp_path, precision="f32")
     assert model.labels == ["fox", "hen"]
     assert model.teem_stages == [0, 1, 2, 3], "the shipped exits fit its backbone"
     assert_same_detections(model, peer, model.preprocess(walker_frames[0], 128))

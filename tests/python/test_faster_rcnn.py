@@ -55,7 +55,7 @@ def assert_same_detections(model, peer, frame, size):
 def test_matches_torchvision(walker_frames, tmp_path, depth):
     peer = talkative(random_faster_rcnn(depth, 5))
     save_file(peer.state_dict(), tmp_path / "model.safetensors")
-    model = offramp.EarlyExitModel.load(tmp_path)
+    model = offramp.EarlyExitModel.load(tmp_path, precision="f32")
     for frame, size in [
         (walker_frames[0], 224),
         (walker_frames[5, :251, :133], 97),
@@ -68,7 +68,7 @@ def test_matches_torchvision(walker_frames, tmp_path, depth):
     save_file(peer.state_dict(), tmp_path / "model.safetensors")
     assert (
         assert_same_detections(
-            offramp.EarlyExitModel.load(tmp_path), peer, np.zeros((64, 64, 3), np.uint8), 64
+            offramp.EarlyExitModel.load(tmp_path, precision="f32"), peer, np.zeros((64, 64, 3), np.uint8), 64
         )
         == 0
     )
@@ -89,7 +89,7 @@ def with_old_names(weights):
 )
 def test_checkpoints_as_users_have_them(peer, walker_frames, tmp_path, wrap):
     torch.save(wrap(peer.state_dict()), tmp_path / "mine.pth")
-    model = offramp.EarlyExitModel.load(tmp_path / "mine.pth", proposals=100)
+    model = offramp.EarlyExitModel.load(tmp_path / "mine.pth", proposals=100, precision="f32")
     assert model.labels == list("01234")
     assert assert_same_detections(model, peer, walker_frames[0], 96) > 10
 
@@ -101,11 +101,11 @@ def test_other_anchors_come_from_the_configuration(walker_frames, tmp_path):
     )
     save_file(peer.state_dict(), tmp_path / "model.safetensors")
     with pytest.raises(offramp.ModelError, match=r"4 anchors.*anchor_sizes"):
-        offramp.EarlyExitModel.load(tmp_path)
+        offramp.EarlyExitModel.load(tmp_path, precision="f32")
     (tmp_path / "config.json").write_text(
         json.dumps({"anchor_sizes": sizes, "aspect_ratios": ratios, "proposals": 100})
     )
-    assert assert_same_detections(offramp.EarlyExitModel.load(tmp_path), peer, walker_frames[0], 96) > 10
+    assert assert_same_detections(offramp.EarlyExitModel.load(tmp_path, precision="f32"), peer, walker_frames[0], 96) > 10
 
 
 @pytest.mark.parametrize(
@@ -136,7 +136,7 @@ def test_the_shipped_exits_go_as_far_as_the_backbone_is_detrs(peer, detr_folder,
         ) and tensor.is_floating_point():
             weights[f"backbone.body.{early[1]}"] = tensor
     save_file(weights, tmp_path / "model.safetensors")
-    model = offramp.EarlyExitModel.load(tmp_path, proposals=10)
+    model = offramp.EarlyExitModel.load(tmp_path, proposals=10, precision="f32")
     assert model.exit_names == ["teem1"]
     still = [np.zeros((70, 90, 3), np.uint8)] * 2
     assert [r.exit for r in offramp.VideoDetector(model, size=70, gate="teem").run(still)] == [
