@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(offramp VERSION 0.1.0 LANGUAGES CXX)
 
 option(OFFRAMP_MEDIA "Video and pictures, training and the command line" ON)
-option(OFFRAMP_DOWNLOADS "Download catalogue models" ON)
+option(OFFRAMP_DOWNLOADS "HTTP: downloads of catalogue models, the server and its client, and metrics" ON)
 option(OFFRAMP_PYTHON "The Python module" OFF)
 option(OFFRAMP_DEVELOP "Tests, examples and benchmarks, with warnings as errors" OFF)
 

@@ -55,7 +55,13 @@ PYTORCH = Peer("PyTorch", "f32")
 
 def peers() -> list[Peer]:
     """ONNX Runtime has no bf16 convolution for a CPU, and OpenVINO has one only where the CPU does."""
-    found = [OPENVINO, Peer("OpenVINO", "int8"), Peer("ONNX Runtime", "f32"), Peer("ONNX Runtime", "int8"), PYTORCH]
+    found = [
+        OPENVINO,
+        Peer("OpenVINO", "int8"),
+        Peer("ONNX Runtime", "f32"),
+        Peer("ONNX Runtime", "int8"),
+        PYTORCH,
+    ]
     if "BF16" in openvino.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES"):
         found.append(Peer("OpenVINO", "bf16"))
     return found
@@ -94,21 +100,31 @@ class Record(Targets):
         self.note(f"{what}, ms", figures)
         return figures
 
-    def check_lead(self, what: str, times: dict[Any, float], ours: str, eligible: list[Any], target: float) -> None:
+    def check_lead(
+        self, what: str, times: dict[Any, float], ours: str, eligible: list[Any], target: float
+    ) -> None:
         best = min((name for name in times if name in eligible), key=times.__getitem__)
         self.check(f"{what}: {best}'s time over {ours}'s", times[best] / times[ours], at_least=target)
 
 
 class CppTimer:
     def __init__(self, model: str) -> None:
-        self.process = subprocess.Popen([TIMER, model], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        self.process = subprocess.Popen(
+            [TIMER, model], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        )
 
     def __call__(self, *words: object) -> float:
-        print(*(json.dumps(str(w)) if isinstance(w, Path) else w for w in words), file=self.process.stdin, flush=True)
+        print(
+            *(json.dumps(str(w)) if isinstance(w, Path) else w for w in words),
+            file=self.process.stdin,
+            flush=True,
+        )
         return float(self.process.stdout.readline())
 
 
-def note_peak_share(record: Record, name: str, shape: tuple[int, int], ms: dict[Any, float], timer: CppTimer) -> None:
+def note_peak_share(
+    record: Record, name: str, shape: tuple[int, int], ms: dict[Any, float], timer: CppTimer
+) -> None:
     """Narrow numbers and Winograd's method can pass 1, since the operations are those of plain f32 layers."""
     with FlopCounterMode(display=False) as counter, torch.no_grad():
         peer_models.network(name).requires_grad_(False)(torch.zeros(1, 3, *shape))
@@ -129,7 +145,9 @@ def check_start_up(
         "OpenVINO": lambda: peer("OpenVINO", export, *shape, CORES),
         "ONNX Runtime": lambda: peer("ONNX Runtime", export, *shape, CORES),
     }
-    runs = {label: min((run() for _ in range(2)), key=lambda run: run.seconds) for label, run in processes.items()}
+    runs = {
+        label: min((run() for _ in range(2)), key=lambda run: run.seconds) for label, run in processes.items()
+    }
     runs["PyTorch"] = peer("PyTorch", name, *shape, CORES)
     record.note(f"{name}: first answer, s", {label: run.seconds for label, run in runs.items()})
     record.note(f"{name}: peak memory, MB", {label: run.peak_megabytes for label, run in runs.items()})

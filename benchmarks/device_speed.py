@@ -34,7 +34,11 @@ def peer_milliseconds(architecture: str, pixels: np.ndarray) -> float:
     @torch.compile(mode="reduce-overhead", dynamic=False)
     def forward(pictures: torch.Tensor) -> torch.Tensor:
         found = network((pictures.permute(0, 3, 1, 2).half() - 115) / 58)
-        return torch.cat([found.logits.softmax(-1), found.pred_boxes], -1) if architecture == "detr" else found.softmax(1)
+        return (
+            torch.cat([found.logits.softmax(-1), found.pred_boxes], -1)
+            if architecture == "detr"
+            else found.softmax(1)
+        )
 
     seconds = []
     with torch.inference_mode():
@@ -57,9 +61,14 @@ def main() -> None:
     pixels = np.stack([Image.open(file).convert("RGB").resize(options.size) for file in files])
     with tempfile.NamedTemporaryFile() as raw:
         pixels.tofile(raw.name)
-        subprocess.run([PROGRAM, options.model, raw.name, *map(str, options.size), *options.settings], check=True)
+        subprocess.run(
+            [PROGRAM, options.model, raw.name, *map(str, options.size), *options.settings], check=True
+        )
     for batch in () if not options.peer else (1,) if options.peer == "detr" else (1, 32):
-        print(f"torch.compile, batch {batch}: {peer_milliseconds(options.peer, pixels[:batch]):.2f} ms", flush=True)
+        print(
+            f"torch.compile, batch {batch}: {peer_milliseconds(options.peer, pixels[:batch]):.2f} ms",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

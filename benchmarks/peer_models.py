@@ -15,7 +15,11 @@ from safetensors import safe_open
 
 CALTECH = "mobilenet_v2-caltech101"
 DETR = "detr_resnet50"
-TIMM = {"mobilenet_v2": "mobilenetv2_100.ra_in1k", "resnet18": "resnet18.a1_in1k", "resnet50": "resnet50.a1_in1k"}
+TIMM = {
+    "mobilenet_v2": "mobilenetv2_100.ra_in1k",
+    "resnet18": "resnet18.a1_in1k",
+    "resnet50": "resnet50.a1_in1k",
+}
 MODELS = Path(__file__).parents[1] / "models"
 
 Samples = Callable[[], Iterable[np.ndarray]]

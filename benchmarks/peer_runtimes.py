@@ -60,7 +60,9 @@ def torch_workers(network: Any, workers: int, threads: int) -> list[Infer]:
     return [infer] * workers
 
 
-def answer_all(workers: Sequence[Infer], load: Callable[[Any], np.ndarray], items: Sequence[Any]) -> np.ndarray:
+def answer_all(
+    workers: Sequence[Infer], load: Callable[[Any], np.ndarray], items: Sequence[Any]
+) -> np.ndarray:
     """With several workers, each loads and answers a picture of its own: the fastest way through a batch."""
     if len(workers) == 1:
         return np.concatenate([workers[0](load(item)) for item in items])
@@ -102,5 +104,7 @@ if __name__ == "__main__":
 
         (infer,) = torch_workers(network(source), 1, threads)
     else:
-        (infer,) = {"OpenVINO": openvino_workers, "ONNX Runtime": onnxruntime_workers}[runtime](Path(source), 1, threads)
+        (infer,) = {"OpenVINO": openvino_workers, "ONNX Runtime": onnxruntime_workers}[runtime](
+            Path(source), 1, threads
+        )
     infer(np.zeros((1, height, width, 3), np.uint8))

@@ -37,7 +37,9 @@ def main() -> None:
     if "faster-rcnn" in options.parts:
         detectors.whole_faster_rcnn(record)
     if "video" in options.parts:
-        detectors.gated_video(record, data, options.gate_model, options.clips, options.answers, options.frames)
+        detectors.gated_video(
+            record, data, options.gate_model, options.clips, options.answers, options.frames
+        )
     record.finish()
 
 

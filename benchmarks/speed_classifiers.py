@@ -12,7 +12,19 @@ import peer_models
 import torch
 from blurred_traces import held_out
 from common import CACHE, offramp_command
-from contest import CORES, OPENVINO, PYTORCH, CppTimer, Peer, Record, Step, check_start_up, note_peak_share, peers, remembered
+from contest import (
+    CORES,
+    OPENVINO,
+    PYTORCH,
+    CppTimer,
+    Peer,
+    Record,
+    Step,
+    check_start_up,
+    note_peak_share,
+    peers,
+    remembered,
+)
 from peer_models import CALTECH, MODELS
 from peer_runtimes import answer_all, centre_crop
 from PIL import Image
@@ -35,7 +47,9 @@ class Task:
     def of(name: str, data: Path) -> "Task":
         if name == CALTECH:
             files, class_ids = held_out(MODELS / name, data / "caltech101")
-            return Task(name, sorted(set(data.glob("caltech101/*/*.jpg")) - set(files))[::12], files, class_ids)
+            return Task(
+                name, sorted(set(data.glob("caltech101/*/*.jpg")) - set(files))[::12], files, class_ids
+            )
         with (data / "imagenet-like/labels.csv").open() as table:
             rows = list(csv.DictReader(table))
         files = [data / "imagenet-like/images" / row["file"] for row in rows]
@@ -46,7 +60,9 @@ class Task:
 
     def peer(self, peer: Peer, size: int, workers: int, threads: int) -> Callable[[list[Path]], np.ndarray]:
         load = partial(centre_crop, size=size, share=peer_models.crop_share(self.name))
-        pool = peer.workers(self.name, (size, size), lambda: map(load, self.calibration[:100]), workers, threads)
+        pool = peer.workers(
+            self.name, (size, size), lambda: map(load, self.calibration[:100]), workers, threads
+        )
         return partial(answer_all, pool, load)
 
     def peer_top1(self, peer: Peer, size: int = SIZE) -> float:
@@ -74,7 +90,9 @@ def resized(files: list[Path], size: tuple[int, int]) -> list[Path]:
 
 def command_seconds(name: str, threads: int, files: list[Path]) -> float:
     """By its own clock, which leaves out start-up."""
-    return offramp_command("classify", *files, "--model", name, "--exit=off", "--threads", threads).own_seconds()
+    return offramp_command(
+        "classify", *files, "--model", name, "--exit=off", "--threads", threads
+    ).own_seconds()
 
 
 def in_python(model: offramp.EarlyExitModel, threads: int, batch: bool, files: list[Path]) -> object:
@@ -111,13 +129,20 @@ def check_python_overhead(record: Record, task: Task, model: offramp.EarlyExitMo
 
 def whole_model(record: Record, task: Task) -> None:
     name, timer = task.name, CppTimer(task.name)
-    ours = {precision: offramp.EarlyExitModel.load(name, precision=precision) for precision in ("auto", "f32", "int8", "bf16")}
+    ours = {
+        precision: offramp.EarlyExitModel.load(name, precision=precision)
+        for precision in ("auto", "f32", "int8", "bf16")
+    }
     answers = {label: task.answers(ours[label], exit="off") for label in ("auto", "f32", "int8")}
     top1 = {peer: task.peer_top1(peer) for peer in peers()}
-    record.note(f"{name}: top-1", {f"Offramp {label}": task.top1(found) for label, found in answers.items()} | top1)
+    record.note(
+        f"{name}: top-1", {f"Offramp {label}": task.top1(found) for label, found in answers.items()} | top1
+    )
     agreement = {label: float(np.mean(np.equal(found, answers["f32"]))) for label, found in answers.items()}
     record.note(f"{name}: agreement with f32, where auto is {ours['auto'].precision}", agreement)
-    record.check(f"{name}: top-1 lost to auto", task.top1(answers["f32"]) - task.top1(answers["auto"]), at_most=0.005)
+    record.check(
+        f"{name}: top-1 lost to auto", task.top1(answers["f32"]) - task.top1(answers["auto"]), at_most=0.005
+    )
     eligible = [peer for peer in top1 if top1[OPENVINO] - top1[peer] <= 0.005]
 
     few = task.files[: 32 if name == "mobilenet_v2" else 6]
@@ -142,7 +167,9 @@ def whole_model(record: Record, task: Task) -> None:
             steps["command line"] = partial(command_seconds, name, threads, files)
         for precision in ("int8", "f32", "bf16") if in_full and not batch else ("int8",):
             steps[f"Offramp {precision}"] = partial(in_python, ours[precision], threads, batch, files)
-        steps |= {peer: partial(task.peer(peer, SIZE, threads if batch else 1, threads), files) for peer in rivals}
+        steps |= {
+            peer: partial(task.peer(peer, SIZE, threads if batch else 1, threads), files) for peer in rivals
+        }
         if in_full and not batch:
             steps |= earlyon_steps(task, files)
         times = record.race(f"{name}, {case}", steps, len(files), warm_up=not batch)
@@ -184,12 +211,16 @@ def with_exits(record: Record, task: Task) -> None:
         if not accurate:
             break
         runs = {peer: task.peer(peer, size, CORES, CORES) for peer in accurate}
-        trial = record.race(f"{name} at {size}", {p: partial(run, sample[:16]) for p, run in runs.items()}, 16)
+        trial = record.race(
+            f"{name} at {size}", {p: partial(run, sample[:16]) for p, run in runs.items()}, 16
+        )
         best = min(trial, key=trial.__getitem__)
         steps[f"{best} at {size}"] = partial(scaled, runs[best])
     times = record.race(f"{name} with exits", steps, len(task.files), warm_up=False)
     record.note(f"{name} with exits: top-1", {"whole f32": whole} | top1)
-    chosen = min((label for label in ours if top1[label] >= whole - 0.01), key=times.__getitem__, default=ours[0])
+    chosen = min(
+        (label for label in ours if top1[label] >= whole - 0.01), key=times.__getitem__, default=ours[0]
+    )
     rivals = [label for label in steps if label not in ours]
     record.check(f"{name}: top-1 lost at {chosen}", whole - top1[chosen], at_most=0.01)
     record.check_lead(f"{name} with exits", times, chosen, rivals[:1], EXIT_TARGETS[name])

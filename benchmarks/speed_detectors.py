@@ -12,7 +12,18 @@ import cv2
 import numpy as np
 import torch
 from common import CACHE, CLASSES, CLIP, offramp_command
-from contest import CORES, OPENVINO, CppTimer, Peer, Record, Step, check_start_up, note_peak_share, peers, remembered
+from contest import (
+    CORES,
+    OPENVINO,
+    CppTimer,
+    Peer,
+    Record,
+    Step,
+    check_start_up,
+    note_peak_share,
+    peers,
+    remembered,
+)
 from peer_models import DETR
 from peer_runtimes import Infer
 from pycocotools.coco import COCO
@@ -36,13 +47,17 @@ def frames_of(video: Path, count: int, stride: float = 1) -> list[np.ndarray]:
     capture, frames = cv2.VideoCapture(str(video)), []
     for number in range(count):
         if capture.grab() and number >= len(frames) * stride:
-            frames.append(cv2.cvtColor(cv2.resize(capture.retrieve()[1], SHAPE[::-1]), cv2.COLOR_BGR2RGB)[None])
+            frames.append(
+                cv2.cvtColor(cv2.resize(capture.retrieve()[1], SHAPE[::-1]), cv2.COLOR_BGR2RGB)[None]
+            )
     return frames
 
 
 def detr_peer(peer: Peer, threads: int, data: Path) -> Infer:
     def samples() -> list[np.ndarray]:
-        return [as_input(cv2.imread(str(file))) for file in sorted(data.glob("imagenet-like/images/*"))[:24]] + frames_of(CLIP, 400, 25)
+        return [
+            as_input(cv2.imread(str(file))) for file in sorted(data.glob("imagenet-like/images/*"))[:24]
+        ] + frames_of(CLIP, 400, 25)
 
     return peer.workers(DETR, SHAPE, samples, 1, threads)[0]
 
@@ -52,9 +67,13 @@ def average_precision(data: Path, detect: Infer) -> float:
     with contextlib.redirect_stdout(io.StringIO()):
         truth, found = COCO(data / "coco/instances_val2017.json"), []
         for number, image in truth.imgs.items():
-            for x1, y1, x2, y2, score, class_id in detect(as_input(cv2.imread(str(data / "coco/val2017" / image["file_name"])))):
+            for x1, y1, x2, y2, score, class_id in detect(
+                as_input(cv2.imread(str(data / "coco/val2017" / image["file_name"])))
+            ):
                 box = np.array([x1, y1, x2 - x1, y2 - y1]) * ([image["width"], image["height"]] * 2)
-                found.append({"image_id": number, "category_id": int(class_id), "bbox": box.tolist(), "score": score})
+                found.append(
+                    {"image_id": number, "category_id": int(class_id), "bbox": box.tolist(), "score": score}
+                )
         scoring = COCOeval(truth, truth.loadRes(found), "bbox")
         scoring.evaluate(), scoring.accumulate(), scoring.summarize()
     return float(scoring.stats[0])
@@ -67,7 +86,9 @@ def peer_ap(peer: Peer, data: Path) -> float:
         def detect(pixels: np.ndarray) -> np.ndarray:
             chances, centres, sides = np.split(infer(pixels)[0], [-4, -2], axis=1)
             best = chances[:, :-1]
-            return np.column_stack([centres - sides / 2, centres + sides / 2, best.max(1), best.argmax(1)]).tolist()
+            return np.column_stack(
+                [centres - sides / 2, centres + sides / 2, best.max(1), best.argmax(1)]
+            ).tolist()
 
         return average_precision(data, detect)
 
@@ -90,12 +111,18 @@ def scaled_clip(height: int) -> Path:
     path = CACHE / f"street-{height}.mp4"
     if not path.exists():
         scale = f"scale={height * 4 // 3}:{height}"
-        subprocess.run(["ffmpeg", "-v", "error", "-i", CLIP, "-frames:v", "30", "-vf", scale, path], check=True)
+        subprocess.run(
+            ["ffmpeg", "-v", "error", "-i", CLIP, "-frames:v", "30", "-vf", scale, path], check=True
+        )
     return path
 
 
 def in_python(model: offramp.EarlyExitModel, threads: int, video: Path) -> object:
-    return list(itertools.islice(offramp.VideoDetector(model, size=SIZE, gate="off", threads=threads).run(video), FRAMES))
+    return list(
+        itertools.islice(
+            offramp.VideoDetector(model, size=SIZE, gate="off", threads=threads).run(video), FRAMES
+        )
+    )
 
 
 def run_peer(infer: Infer, video: Path, count: int, stride: float = 1) -> None:
@@ -104,14 +131,27 @@ def run_peer(infer: Infer, video: Path, count: int, stride: float = 1) -> None:
 
 
 def whole_detr(record: Record, data: Path) -> None:
-    ours = {precision: offramp.EarlyExitModel.load(DETR, precision=precision) for precision in ("auto", "f32", "int8")}
+    ours = {
+        precision: offramp.EarlyExitModel.load(DETR, precision=precision)
+        for precision in ("auto", "f32", "int8")
+    }
     scores = {f"Offramp {precision}": our_ap(model, data) for precision, model in ours.items()}
-    record.note(f"{DETR}: AP, where auto is {ours['auto'].precision}", scores | {peer: peer_ap(peer, data) for peer in peers()})
+    record.note(
+        f"{DETR}: AP, where auto is {ours['auto'].precision}",
+        scores | {peer: peer_ap(peer, data) for peer in peers()},
+    )
     record.check(f"{DETR}: AP lost to auto", scores["Offramp f32"] - scores["Offramp auto"], at_most=0.01)
     timer, eligible = CppTimer(DETR), accurate_peers(data)
     for height, threads in ((240, CORES), (1080, CORES), (240, 1)):
         video, in_full = scaled_clip(height), (height, threads) == (240, CORES)
-        command = ["detect", video, "--gate=off", f"--size={SIZE}", f"--threads={threads}", f"--frames={FRAMES}"]
+        command = [
+            "detect",
+            video,
+            "--gate=off",
+            f"--size={SIZE}",
+            f"--threads={threads}",
+            f"--frames={FRAMES}",
+        ]
         steps: dict[object, Step] = {
             "C++": partial(timer, "video", threads, SIZE, FRAMES, video),
             "Python": partial(in_python, ours["auto"], threads, video),
@@ -149,7 +189,9 @@ def whole_faster_rcnn(record: Record) -> None:
         record.check(f"{case}: peak memory in GB", run.peak_megabytes / 1024, at_most=2)
 
 
-def gated_video(record: Record, data: Path, model: Path, clips: list[Path], answers: Path | None, frames: int) -> None:
+def gated_video(
+    record: Record, data: Path, model: Path, clips: list[Path], answers: Path | None, frames: int
+) -> None:
     """The peer decodes each clip and runs the detector as often as the best rival must for the gate's agreement.
 
     It is not charged for that rival's tracker or motion test.
@@ -162,14 +204,30 @@ def gated_video(record: Record, data: Path, model: Path, clips: list[Path], answ
     for method in methods[1:]:
         curve = sorted((t.agreement, t.detector_runs) for t in comparison.trials if t.method == method)
         runs[method] = float(np.interp(gate.agreement, *zip(*curve, (1, comparison.frames), strict=True)))
-    record.note(f"detector runs in {comparison.frames} frames at agreement {gate.agreement:.3f}", {"gate": gate.detector_runs} | runs)
+    record.note(
+        f"detector runs in {comparison.frames} frames at agreement {gate.agreement:.3f}",
+        {"gate": gate.detector_runs} | runs,
+    )
     stride = comparison.frames / min(runs.values())
-    rivals = {peer: detr_peer(peer, CORES, data) for peer in accurate_peers(data) if peer.runtime == "OpenVINO"}
-    trial = record.race("OpenVINO", {peer: partial(run_peer, infer, CLIP, 2) for peer, infer in rivals.items()}, 2)
+    rivals = {
+        peer: detr_peer(peer, CORES, data) for peer in accurate_peers(data) if peer.runtime == "OpenVINO"
+    }
+    trial = record.race(
+        "OpenVINO", {peer: partial(run_peer, infer, CLIP, 2) for peer, infer in rivals.items()}, 2
+    )
     best = min(trial, key=trial.__getitem__)
     seconds = {"command line": 0.0, best: 0.0}
     for clip in clips:
-        command = ["detect", clip, "--model", model, f"--size={SIZE}", "--classes", CLASSES, f"--frames={frames}"]
+        command = [
+            "detect",
+            clip,
+            "--model",
+            model,
+            f"--size={SIZE}",
+            "--classes",
+            CLASSES,
+            f"--frames={frames}",
+        ]
         run = offramp_command(*command)
         seconds["command line"] += run.own_seconds()
         start = time.perf_counter()

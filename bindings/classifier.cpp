@@ -3,6 +3,7 @@
 #include "convert.h"
 #include "exclusive.h"
 #include "offramp/error.h"
+#include "offramp/remote.h"
 #include "offramp/results.h"
 #include "offramp/train_exits.h"
 
@@ -13,9 +14,14 @@ using Stream = Exclusive<Classifier>;
 
 std::unique_ptr<Stream> make_classifier(const py::object& model,
                                         const std::optional<std::shared_ptr<ExitPolicy>>& policy,
-                                        const std::string& exit, int threads) {
-  return std::make_unique<Stream>(
-      Classifier(to_model(model, threads), {parse_exit_mode(exit), policy.value_or(nullptr), threads}));
+                                        const std::string& exit, int threads,
+                                        const std::optional<std::string>& server, double deadline,
+                                        const std::string& token, const std::optional<Path>& certificate) {
+  const EarlyExitModel loaded = to_model(model, threads);
+  const py::gil_scoped_release release;
+  return std::make_unique<Stream>(Classifier(
+      loaded, {parse_exit_mode(exit), policy.value_or(nullptr), threads,
+               server ? connect(*server, {deadline, token, certificate.value_or(Path()), warn}) : nullptr}));
 }
 
 /// Pictures given as paths are read later, on the cores that classify them.
@@ -55,7 +61,7 @@ class Pictures {
 Classification classify(Stream& stream, const py::object& image, const std::string& format) {
   if (is_path(image)) {
     return stream.with([path = image.cast<Path>()](Classifier& classifier) {
-      return classifier(read_picture(path, classifier.decoding_size()).view);
+      return classifier.classify(read_picture(path, classifier.decoding_size()));
     });
   }
   const Picture picture = to_picture(image, format);
@@ -141,11 +147,20 @@ void bind_training(py::module_& module) {
 
 void bind_classifier(py::module_& module) {
   bind_training(module);
+  module.def(
+      "list_pictures", [](const Path& folder) { return list_pictures(folder, true, warn); }, "folder"_a,
+      "The pictures in and below a folder, in natural order.");
   py::class_<Classification>(module, "Classification")
       .def_readonly("class_id", &Classification::class_id)
       .def_property_readonly("label", [](const Classification& c) { return decode_name(c.label); })
       .def_readonly("confidence", &Classification::confidence)
       .def_readonly("exit", &Classification::exit)
+      .def_readonly("answered_by", &Classification::answered_by, "With a server: 'server' or 'device'.")
+      .def_readonly("fallback", &Classification::fallback,
+                    "Why the device stood in for the server, if it did.")
+      .def(
+          "to_json", [](const Classification& c, const Path& file) { return to_json(file, c); },
+          "file"_a = "")
       .def_property_readonly(
           "error", [](const Classification& c) { return decode_name(c.error); },
           "Why a file of a batch could not be read; otherwise empty.")
@@ -156,13 +171,16 @@ void bind_classifier(py::module_& module) {
   py::class_<ClassifyStats>(module, "ClassifyStats")
       .def_readonly("pictures", &ClassifyStats::pictures)
       .def_readonly("exits", &ClassifyStats::exits)
+      .def_readonly("served", &ClassifyStats::served)
+      .def_readonly("fallbacks", &ClassifyStats::fallbacks)
       .def("__repr__", [](const ClassifyStats& s) {
         return py::str("ClassifyStats(pictures={}, exits={})").format(s.pictures, s.exits);
       });
   py::class_<Stream>(module, "Classifier",
                      "Classifies pictures, each leaving the model as early as the policy lets it.")
       .def(py::init(&make_classifier), "model"_a = kDefaultClassifier, "policy"_a = py::none(), py::kw_only(),
-           "exit"_a = "auto", "threads"_a = 0)
+           "exit"_a = "auto", "threads"_a = 0, "server"_a = py::none(),
+           "deadline"_a = ConnectOptions{}.deadline, "token"_a = "", "certificate"_a = py::none())
       .def("__call__", &classify, "image"_a, py::kw_only(), "format"_a = "rgb",
            "One array, tensor, PIL image or path.")
       .def("batch", &classify_batch, "images"_a, py::kw_only(), "format"_a = "rgb",

@@ -73,5 +73,7 @@ void bind_video_results(py::module_& module);
 void bind_gate_training(py::module_& module);
 void bind_compare(py::module_& module);
 void bind_video(py::module_& module);
+void bind_cameras(py::module_& module);
+void bind_server(py::module_& module);
 
 }  // namespace offramp::python

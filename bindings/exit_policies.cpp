@@ -59,6 +59,8 @@ void bind_policy_classes(py::module_& module) {
       .def("load", &ExitPolicy::load, "path"_a)
       .def_property_readonly("name", &ExitPolicy::name)
       .def_property_readonly("overhead", &ExitPolicy::overhead)
+      .def_property("delay_overhead", &ExitPolicy::delay_overhead, &ExitPolicy::set_delay_overhead,
+                    "What getting to the last layer costs at present on top of the overhead.")
       .def_property_readonly("exit_count", &ExitPolicy::exit_count)
       .def_property_readonly("rounds", &ExitPolicy::rounds);
   py::class_<UCB1, ExitPolicy, std::shared_ptr<UCB1>>(module, "UCB1", "AdaEE's published learner.")

@@ -15,7 +15,6 @@ EarlyExitModel load(const std::filesystem::path& name, const std::string& precis
                     const std::string& device, const std::string& engine, int threads,
                     const py::object& progress, int proposals, const std::string& preprocessing,
                     const std::optional<Path>& class_names) {
-  
   if (engine != "tuned" && engine != "reference")
     throw InputError("there is no engine '", engine, "'; expected tuned or reference");
   const LoadOptions options{parse_precision(precision),
@@ -24,7 +23,8 @@ EarlyExitModel load(const std::filesystem::path& name, const std::string& precis
                             interruptible(progress),
                             proposals,
                             preprocessing,
-                            class_names.value_or(""), parse_device(device)};
+                            class_names.value_or(""),
+                            parse_device(device)};
   const py::gil_scoped_release release;
   return EarlyExitModel::load(name, options);
 }
@@ -80,8 +80,9 @@ std::vector<ActivationMap> maps_of(const py::object& model, const py::object& cu
   return activation_maps(detector, now.view, before.view, size);
 }
 
-std::map<std::string, double> calibrate_model(const py::object& model, const Paths& paths, const Path& folder, int samples,
-                                              int size, int threads, const py::object& progress) {
+std::map<std::string, double> calibrate_model(const py::object& model, const Paths& paths, const Path& folder,
+                                              int samples, int size, int threads,
+                                              const py::object& progress) {
   const CalibrateOptions options{samples, size, threads, interruptible(progress), warn};
   const EarlyExitModel loaded = to_model(model, threads);
   const py::gil_scoped_release release;
@@ -154,9 +155,10 @@ void bind_model(py::module_& module) {
       .def("__repr__", [](const Model& model) {
         return py::str("EarlyExitModel({!r})").format(decode_name(model.name()));
       });
-  module.def("calibrate", &calibrate_model, "model"_a, "paths"_a, "folder"_a, py::kw_only(), "samples"_a = 0,
-             "size"_a = kDefaultDetectorSize, "threads"_a = 0, "progress"_a = py::none(),
-             "Prepares a model for int8 and writes a model folder. Returns each precision's agreement with f32.");
+  module.def(
+      "calibrate", &calibrate_model, "model"_a, "paths"_a, "folder"_a, py::kw_only(), "samples"_a = 0,
+      "size"_a = kDefaultDetectorSize, "threads"_a = 0, "progress"_a = py::none(),
+      "Prepares a model for int8 and writes a model folder. Returns each precision's agreement with f32.");
   bind_parts(module);
 }
 

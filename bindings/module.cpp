@@ -37,7 +37,9 @@ PYBIND11_MODULE(_core, module) {
   bind_model(module);
   bind_video_results(module);
   bind_gate_training(module);
+  bind_cameras(module);
   bind_video(module);
   bind_compare(module);
   bind_classifier(module);
+  bind_server(module);
 }

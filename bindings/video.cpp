@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "cameras.h"
 #include "convert.h"
 #include "exclusive.h"
 #include "offramp/error.h"
@@ -68,7 +69,12 @@ class Run {
         fps_(fps),
         frames_left_(frames > 0 ? frames : INT64_MAX),
         format_(std::move(format)) {
-    if (is_path(source)) {
+    if (is_path(source) && is_live(source.cast<Path>())) {
+      camera_.emplace(
+          std::vector<std::string>{source.cast<Path>()},
+          [&] { return stream_.with([](DetectionStream& own) { return std::move(own); }); },
+          CameraOptions{.threads = threads, .max_frames = frames});
+    } else if (is_path(source)) {
       const auto path = source.cast<Path>();
       const py::gil_scoped_release release;
       file_ = open_video(path, {.threads = threads, .fps = fps, .max_frames = frames, .warn = warn});
@@ -80,10 +86,11 @@ class Run {
 
   FrameResult next() {
     if (frames_left_-- <= 0) throw py::stop_iteration();
-    return images_ ? next_image() : next_of_file();
+    return camera_ ? camera_->next().second : images_ ? next_image() : next_of_file();
   }
 
   DetectStats stats() {
+    if (camera_) return camera_->stats()[0].detection;
     return stream_.with([](const DetectionStream& stream) { return stream.stats(); });
   }
 
@@ -113,7 +120,13 @@ class Run {
   std::string format_;
   std::unique_ptr<FrameSource> file_;
   py::object images_;
+  std::optional<Watch> camera_;
 };
+
+std::vector<std::string> to_strings(const Paths& sources) {
+  const std::vector<Path> paths = to_list(sources);
+  return {paths.begin(), paths.end()};
+}
 
 using ModelStream = Exclusive<VideoDetector>;
 
@@ -134,13 +147,16 @@ DetectStats write(ModelStream& detector, const Paths& sources, const Paths& outp
                       [&](const std::string& error) { errors.push_back(error); }};
   VideoDetector stream = another(detector);
   const py::gil_scoped_release release;
+  if (needs_watching(job))
+    throw InputError("write takes only recordings; use run or watch for a live source");
   detect_files(stream, job);
   if (!errors.empty()) throw InputError(join(errors, "; "));
   return stream.stats();
 }
 
 constexpr const char* kRunHelp =
-    "A new stream over a video file, a folder of frames, or any iterable of frames.";
+    "A new stream over a video file, a folder of frames, a live source, or any iterable of frames.";
+constexpr const char* kWatchHelp = "Several sources at once, which take turns at the detector.";
 
 void bind_video_detector(py::module_& module) {
   const DetectOptions defaults;
@@ -169,6 +185,16 @@ void bind_video_detector(py::module_& module) {
             return std::make_unique<Run>(std::move(stream), threads, source, fps, frames, format);
           },
           "source"_a, py::kw_only(), "fps"_a = kDefaultFps, "frames"_a = 0, "format"_a = "rgb", kRunHelp)
+      .def(
+          "watch",
+          [](ModelStream& detector, const Paths& sources, int64_t frames, const std::string& metrics,
+             const std::string& token) {
+            const int threads = another(detector).options().threads;
+            return std::make_unique<Watch>(
+                to_strings(sources), [&]() -> DetectionStream { return another(detector); },
+                CameraOptions{.threads = threads, .max_frames = frames, .metrics = metrics, .token = token});
+          },
+          "sources"_a, py::kw_only(), "frames"_a = 0, "metrics"_a = "", "token"_a = "", kWatchHelp)
       .def("write", &write, "sources"_a, "outputs"_a, py::kw_only(), "fps"_a = kDefaultFps, "frames"_a = 0,
            "progress"_a = py::none(), "Runs files or folders into .jsonl, .csv, .txt (MOT) or .mp4 files.")
       .def("reset",
@@ -191,6 +217,11 @@ void reveal_detector(PyHeapTypeObject* heap_type) {
       Py_VISIT(py::handle(self).cast<PythonGate&>().detector.ptr());
     return 0;
   };
+}
+
+void check_decoded_format(const std::string& format) {
+  if (format != "rgb" && format != "bgr")
+    throw InputError("frames from a file cannot be given as '", format, "'; expected rgb or bgr");
 }
 
 void bind_gate(py::module_& module) {
@@ -221,13 +252,22 @@ void bind_gate(py::module_& module) {
           "run",
           [](const PythonGate& gate, const py::object& source, double fps, int64_t frames,
              const std::string& format) {
-            if (is_path(source) && format != "rgb" && format != "bgr") {
-              throw InputError("frames from a file cannot be given as '", format, "'; expected rgb or bgr");
-            }
+            if (is_path(source)) check_decoded_format(format);
             return std::make_unique<Run>(gate.open(format), 0, source, fps, frames, format);
           },
           "source"_a, py::kw_only(), "fps"_a = kDefaultFps, "frames"_a = 0, "format"_a = "rgb",
           py::keep_alive<0, 1>(), kRunHelp)
+      .def(
+          "watch",
+          [](const PythonGate& gate, const Paths& sources, int64_t frames, const std::string& format,
+             const std::string& metrics, const std::string& token) {
+            check_decoded_format(format);
+            return std::make_unique<Watch>(
+                to_strings(sources), [&]() -> DetectionStream { return gate.open(format); },
+                CameraOptions{.max_frames = frames, .metrics = metrics, .token = token});
+          },
+          "sources"_a, py::kw_only(), "frames"_a = 0, "format"_a = "rgb", "metrics"_a = "", "token"_a = "",
+          py::keep_alive<0, 1>(), kWatchHelp)
       .def("reset", [](PythonGate& gate) { gate.own.with([](Gate& stream) { stream.reset(); }); })
       .def_property_readonly("stats", [](PythonGate& gate) {
         return gate.own.with([](const Gate& stream) { return stream.stats(); });

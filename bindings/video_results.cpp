@@ -37,6 +37,15 @@ void bind_video_results(py::module_& module) {
       .def_readonly("entered", &FrameResult::entered,
                     "The tracks that this frame reports for the first time.")
       .def_readonly("left", &FrameResult::left, "The tracks that have ended.")
+      .def_property_readonly(
+          "lag", [](const FrameResult& r) { return r.live ? std::optional(r.live->lag) : std::nullopt; },
+          "For a live source, seconds from the frame's arrival to its result.")
+      .def_property_readonly(
+          "dropped", [](const FrameResult& r) { return r.live.value_or(LiveTiming{}).dropped; },
+          "Frames without a result since the last that had one.")
+      .def_property_readonly(
+          "gap", [](const FrameResult& r) { return r.live.value_or(LiveTiming{}).gap; },
+          "Seconds without a connection since then.")
       .def(
           "to_supervision",
           [](const py::object& self) {

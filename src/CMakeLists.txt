@@ -1,13 +1,15 @@
 # Each layer uses only those before it.
 set(layers base policy track gate ops ops/kernels store nets pipeline)
 if(OFFRAMP_MEDIA)
-  list(APPEND layers media compare train)
+  list(APPEND layers media remote live compare train)
 endif()
 list(TRANSFORM layers APPEND "/*.cpp")
 file(GLOB sources CONFIGURE_DEPENDS ${layers})
 file(GLOB vectorised CONFIGURE_DEPENDS ops/kernels/*.cpp ops/packed_matrix.cpp ops/narrow_weights.cpp ops/input_statistics.cpp ops/winograd.cpp ops/preprocess.cpp
      track/*.cpp gate/*.cpp train/staging.cpp)
 set_source_files_properties(${vectorised} PROPERTIES COMPILE_OPTIONS "-O3")
+# Boost is slow to optimise, and reading headers is not where a server's time goes.
+set_source_files_properties(remote/http_server.cpp PROPERTIES COMPILE_OPTIONS "-O1" )
 # Eigen would start OpenMP threads for these small products, whatever number the caller asked for.
 set_source_files_properties(gate/tiny_teem.cpp PROPERTIES COMPILE_DEFINITIONS EIGEN_DONT_PARALLELIZE)
 
@@ -38,7 +40,7 @@ target_compile_definitions(
           "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
 target_link_libraries(offramp PRIVATE "$<BUILD_INTERFACE:offramp_internal>" "${HIGHWAY_LIBRARY}" ${CMAKE_DL_LIBS})
 if(OFFRAMP_DOWNLOADS)
-  target_link_libraries(offramp PRIVATE CURL::libcurl OpenSSL::Crypto)
+  target_link_libraries(offramp PRIVATE CURL::libcurl OpenSSL::SSL OpenSSL::Crypto)
 endif()
 
 # Without this module, models still run on a GPU, but not as CUDA graphs.
@@ -48,12 +50,13 @@ find_library(LibTorch_C10_CUDA_LIBRARY c10_cuda PATHS "${LibTorch_LIBRARY_DIR}" 
 if(CUDAToolkit_FOUND AND LibTorch_CUDA_LIBRARY)
   add_library(offramp_cuda MODULE cuda/record_graph.cpp)
   target_include_directories(offramp_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
-  target_link_libraries(offramp_cuda PRIVATE offramp_internal "${LibTorch_CUDA_LIBRARY}" "${LibTorch_C10_CUDA_LIBRARY}")
+  target_link_libraries(offramp_cuda PRIVATE offramp_internal "${LibTorch_CUDA_LIBRARY}" "${LibTorch_C10_CUDA_LIBRARY}" CUDA::cudart_static)
   add_dependencies(offramp offramp_cuda)
 endif()
 
 if(OFFRAMP_MEDIA)
   target_link_libraries(offramp PRIVATE PkgConfig::MEDIA)
+  target_include_directories(offramp SYSTEM PRIVATE ${BEAST_INCLUDE_DIR})
   file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
   add_executable(offramp_cli ${cli_sources})
   set_target_properties(offramp_cli PROPERTIES OUTPUT_NAME offramp)

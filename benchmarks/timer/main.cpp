@@ -16,13 +16,13 @@ namespace {
 
 using namespace offramp;
 
-/// A product that stays in L1 keeps the multipliers full.
+/// A product that stays in cache keeps the multipliers full.
 double peak_operations() {
-  constexpr int64_t kRows = 24, kDepth = 80, kColumns = 64, kRepeats = 200;
+  constexpr int64_t kRows = 48, kDepth = 512, kColumns = 64, kRepeats = 20;
   const Buffer zeros = allocate_floats(kDepth * kColumns);
   std::vector<float> out(kRows * kColumns);
   const kernels::Gemm gemm{
-      .rows = {zeros.get(), kDepth, kDepth}, .panels = zeros.get(), .out = out.data(), .out_stride = kColumns};
+      .rows = {zeros.get(), 0, kDepth}, .panels = zeros.get(), .out = out.data(), .out_stride = kColumns};
   double seconds = 1;
   for (int trial = 0; trial < 200; ++trial) {
     const Stopwatch clock;

@@ -9,7 +9,8 @@
 namespace offramp {
 
 struct CalibrateOptions {
-  int samples = 0;  ///< The most pictures or frames to use; 0 means 300 for a classifier and 24 for a detector.
+  int samples =
+      0;  ///< The most pictures or frames to use; 0 means 300 for a classifier and 24 for a detector.
   int size = kDefaultDetectorSize;  ///< The short side of a detector's input.
   int threads = 0;
   Progress progress = ignore_progress;

@@ -13,11 +13,17 @@
 
 namespace offramp {
 
+class Offload;
+class RemoteTail;
+struct Journey;
+
 struct ClassifyOptions {
   bool exits = true;  ///< Without them, every input runs the whole model and no policy is used.
   /// Null means `AgreementPolicy` at 0.99.
   std::shared_ptr<ExitPolicy> policy{};
   int threads = 0;  ///< 0 means LibTorch's current count.
+  /// From `connect`. The early exits then run here, and the rest of the model there.
+  std::shared_ptr<RemoteTail> server{};
 };
 
 /// "auto" gives true and "off" false.
@@ -31,11 +37,16 @@ struct Classification {
   std::string exit{};
   /// Why a picture of a batch could not be loaded. The other fields then mean nothing.
   std::string error{};
+  /// With a server: "server" or "device".
+  std::string answered_by{};
+  /// Why the device ran the whole model itself: "deadline", "unreachable", "busy" or "refused".
+  std::string fallback{};
 };
 
 struct ClassifyStats {
   int64_t pictures = 0;
   std::map<std::string, int64_t> exits;  ///< Pictures that ended at each.
+  int64_t served = 0, fallbacks = 0;
 };
 
 /// Gives picture `index` of a batch. It is called on several threads at once, and may throw `InputError`.
@@ -50,6 +61,7 @@ class Classifier {
 
   /// One picture, on all threads.
   Classification operator()(const FrameView& picture);
+  Classification classify(const Picture& picture);
   /// A batch, one picture to a core. Each leaves on its own, and the rest go on.
   std::vector<Classification> operator()(std::span<const FrameView> pictures);
   /// The same for pictures that are yet to be loaded. `receive` gets each result in order on the caller's
@@ -64,17 +76,17 @@ class Classifier {
   /// Null when exits are off.
   const std::shared_ptr<ExitPolicy>& policy() const { return policy_; }
   const ClassifyStats& stats() const { return stats_; }
+  bool has_server() const { return offload_ != nullptr; }
 
  private:
-  struct Journey;
-  void travel(std::vector<Journey*> journeys) const;
-  void travel(std::span<Journey> journeys, const LoadPicture& load) const;
+  Plan plan() const;
   Classification conclude(const Journey& journey);
 
   EarlyExitModel model_;
   std::shared_ptr<ExitPolicy> policy_;
   int threads_;
   ClassifyStats stats_;
+  std::shared_ptr<const Offload> offload_;
 };
 
 /// Runs every exit and the last layer on each picture. `class_ids`, unless empty, has the right answers.

@@ -16,6 +16,13 @@ namespace offramp {
 /// The agreement with the detector run on every frame that a gate aims at by default.
 inline constexpr double kDefaultGateAgreement = 0.96;
 
+/// How a live source's frame fared.
+struct LiveTiming {
+  double lag = 0;       ///< Seconds from its arrival to its result.
+  int64_t dropped = 0;  ///< Frames without a result since the last that had one.
+  double gap = 0;       ///< Seconds without a connection since then.
+};
+
 struct FrameResult {
   int64_t frame = 0;
   double time = 0;
@@ -25,16 +32,17 @@ struct FrameResult {
   std::string file{};          ///< For a frame of a folder, its file's name.
   std::vector<int> entered{};  ///< The tracks that this frame reports for the first time.
   std::vector<int> left{};     ///< The tracks that have ended. Their ids do not come back.
+  std::optional<LiveTiming> live{};
 };
 
 struct DetectStats {
   int64_t frames = 0;
-  std::map<std::string, int64_t> exits;  ///< Frames that ended at each.
-  double seconds = 0;                    ///< In the detector and its gate.
-  double detector_seconds = 0;           ///< Of that, in whole runs, not counting their exits.
-  int64_t audits = 0;                    ///< Runs on frames that the first exit would have skipped.
+  std::map<std::string, int64_t> exits{};  ///< Frames that ended at each.
+  double seconds = 0;                      ///< In the detector and its gate.
+  double detector_seconds = 0;             ///< Of that, in whole runs, not counting their exits.
+  int64_t audits = 0;                      ///< Runs on frames that the first exit would have skipped.
   /// With the detector run on every frame. Only the tracking gate estimates it.
-  std::optional<double> estimated_agreement;
+  std::optional<double> estimated_agreement{};
 
   int64_t detector_runs() const;
   /// What detecting every frame would have taken, at the mean time of the whole runs.
@@ -57,6 +65,16 @@ class DetectionStream {
   /// The same, keeping the frame's own number and time.
   FrameResult operator()(const Frame& frame);
 
+  /// Runs the detector, on any thread, and returns true; or declines. `staleness` is the agreement that the
+  /// frame is expected to lose without it.
+  using Turn = std::function<bool(double staleness, const std::function<void()>& run_detector)>;
+  /// For streams that share a detector. If `turn` declines, the frame gets tracked boxes, with the exit
+  /// "deferred", and the next frame asks again. It gets no result if there are none, or only too old ones.
+  /// So that they do not grow too old, a turn is asked for `notice` seconds before.
+  std::optional<FrameResult> answer_in_turn(const Frame& frame, const Turn& turn, double notice = 0);
+  /// After a gap: the next frame is detected afresh. The tracks end, and their ids do not come back.
+  void forget_scene();
+
   /// Starts a new stream and gives each of its results to `receive`, which may throw to cancel.
   void run(FrameSource& source, const std::function<void(const FrameResult&)>& receive);
 
@@ -67,6 +85,7 @@ class DetectionStream {
 
  private:
   FrameResult process(const FrameView& frame, FrameResult result);
+  void count(const FrameResult& result, double seconds);
 
   std::unique_ptr<Method> method_;
   DetectStats stats_;

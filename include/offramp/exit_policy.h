@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstdint>
 #include <filesystem>
 #include <mutex>
@@ -77,6 +78,10 @@ class ExitPolicy {
   virtual std::string name() const = 0;
   /// The overhead `o`, if the policy plays for AdaEE's reward.
   std::optional<double> overhead() const { return overhead_; }
+  /// What getting to the last layer costs at present on top of `overhead()`, such as the wait for a server.
+  /// The learners keep what they learned apart from it, and so follow it at once. It is not saved.
+  void set_delay_overhead(double overhead);
+  double delay_overhead() const { return delay_overhead_; }
   /// Which of the exits that an input reached gives its answer: under AdaEE's reward the most confident,
   /// and otherwise the last.
   int answering_exit(std::span<const double> confidences) const;
@@ -109,6 +114,7 @@ class ExitPolicy {
   std::vector<double> onward_shares_{1};
   std::string model_;
   double rounding_loss_ = 0;
+  std::atomic<double> delay_overhead_ = 0;
   int64_t rounds_ = 0;
 };
 

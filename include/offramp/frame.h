@@ -54,6 +54,8 @@ void check_picture_size(Size size);
 struct Picture {
   FrameView view;
   std::shared_ptr<const void> owner;
+  /// The file that it came from, if that was a JPEG: often the smallest thing to send to a server.
+  std::shared_ptr<const std::string> jpeg{};
 };
 
 /// A copy in packed RGB.

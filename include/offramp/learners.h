@@ -24,6 +24,7 @@ class UCB1 : public ExitPolicy {
 
   double c_;
   std::array<double, kArms> counts_{}, mean_rewards_{};
+  std::array<double, kArms> plays_{}, whole_ways_{};  // Since it was made or loaded: what a delay weighs on.
 };
 
 /// The default learner. A threshold's reward is the sum of the gains of going on in the bins of confidence

@@ -12,6 +12,7 @@
 #include "offramp/learners.h"
 #include "offramp/media.h"
 #include "offramp/model.h"
+#include "offramp/remote.h"
 #include "offramp/results.h"
 #include "offramp/scene.h"
 #include "offramp/scenery_change.h"

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "offramp/cameras.h"
 #include "offramp/classifier.h"
 #include "offramp/media.h"
 #include "offramp/video_detector.h"
@@ -38,11 +39,18 @@ struct DetectJob {
   Progress progress = ignore_progress;
   Warn warn = print_warning;
   Warn unreadable = print_warning;  ///< Hears of each input that cannot be read.
+  std::string metrics{}, token{};   ///< As in `CameraOptions`.
 };
 
 /// Runs each source as a stream of its own and writes all results. A source that cannot be read costs no
 /// other source its results. When cancelled, it finishes the outputs first.
 void detect_files(VideoDetector& detector, const DetectJob& job);
+
+/// Whether the job has a live source or serves metrics, and so is one for `watch_cameras`.
+bool needs_watching(const DetectJob& job);
+/// The same with all sources at once, as `Cameras`. It keeps `stats` up to date, however it ends.
+void watch_cameras(const EarlyExitModel& model, const DetectOptions& options, const DetectJob& job,
+                   std::vector<CameraStats>& stats);
 
 /// Classifies picture files, and the pictures in and below folders. A file that cannot be read costs no other
 /// its result.

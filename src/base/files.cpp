@@ -11,6 +11,7 @@
 #include <system_error>
 #include <utility>
 
+#include "base/text.h"
 #include "offramp/error.h"
 
 namespace offramp {
@@ -82,7 +83,7 @@ void make_folder(const fs::path& path) {
 namespace {
 
 [[noreturn]] void refuse_to_read(const fs::path& path, const std::string& cause) {
-  throw InputError("cannot read ", path.string(), ": ", cause);
+  throw InputError("cannot read ", without_password(path), ": ", cause);
 }
 
 size_t size_of_plain_file(const fs::path& path) {

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <regex>
+
+#include "offramp/error.h"
 
 namespace offramp {
 namespace {
@@ -65,10 +68,25 @@ bool natural_less(std::string_view a, std::string_view b) {
 }
 
 std::string without_password(const std::string& url) {
-  const size_t scheme_end = url.find("://");
-  const size_t at = url.rfind('@');
-  if (scheme_end == std::string::npos || at == std::string::npos || at < scheme_end) return url;
-  return url.substr(0, scheme_end + 3) + url.substr(at + 1);
+  constexpr size_t kLongestAddress = 4096;   // std::regex recurses on each letter.
+  const size_t scheme_end = url.find(":/");  // A path class may have merged the two slashes.
+  if (scheme_end == std::string::npos) return url;
+  // Many cameras take it in the path or the query.
+  static const std::regex secret("((pas|pw|psw|token|key|secret|auth|sig)[a-z_-]{0,20}=)[^&;]*",
+                                 std::regex::icase);
+  const std::string text = url.substr(0, kLongestAddress);
+  const size_t start = text.find_first_not_of('/', scheme_end + 1);
+  const size_t path = std::min(text.find_first_of("/?#", start), text.size());
+  const std::string masked = text.substr(0, path) + std::regex_replace(text.substr(path), secret, "$1***");
+  const size_t at = masked.rfind('@');
+  const bool has_user =
+      at != std::string::npos && at > scheme_end && (at < path || masked.find(':', start) < at);
+  return has_user ? masked.substr(0, start) + masked.substr(at + 1) : masked;
+}
+
+void check_token(const std::string& token) {
+  if (std::ranges::any_of(token, [](char letter) { return letter <= ' ' || letter > '~'; }))
+    throw InputError("a token may hold only ASCII letters, digits and punctuation");
 }
 
 }  // namespace offramp

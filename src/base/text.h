@@ -22,4 +22,7 @@ bool natural_less(std::string_view a, std::string_view b);
 /// A URL fit for messages and results. Other text is returned as it is.
 std::string without_password(const std::string& url);
 
+/// Throws `InputError` unless it can stand in an HTTP header.
+void check_token(const std::string& token);
+
 }  // namespace offramp

@@ -8,6 +8,7 @@
 #include "offramp/compare.h"
 #include "offramp/learners.h"
 #include "offramp/model.h"
+#include "offramp/remote.h"
 #include "offramp/results.h"
 #include "offramp/train_exits.h"
 #include "offramp/train_gate.h"
@@ -28,12 +29,15 @@ struct ModelArguments {
   EarlyExitModel load(double agreement = 0) const;
 };
 
+/// A file's text, or else $OFFRAMP_TOKEN. An argument would show in the list of processes.
+std::string read_token(const std::filesystem::path& file);
+
 struct DetectArguments {
   ModelArguments model{kDefaultDetector};
   DetectOptions options;
   DetectJob job;
   std::string gate = "auto";
-  std::filesystem::path mask;
+  std::filesystem::path mask, token_file;
 };
 int detect(DetectArguments arguments);
 
@@ -76,8 +80,18 @@ struct ClassifyArguments {
   PolicyArguments policy;
   ClassifyJob job;
   std::string exit = "auto";
+  std::string server;
+  ConnectOptions connection;
+  std::filesystem::path token_file;
 };
 int classify(ClassifyArguments arguments);
+
+struct ServeArguments {
+  ModelArguments model{kDefaultClassifier};
+  ServeOptions options;
+  std::filesystem::path token_file;
+};
+int serve(ServeArguments arguments);
 
 struct ReplayArguments {
   std::filesystem::path trace;

@@ -1,6 +1,7 @@
 #include <CLI/CLI.hpp>
 #include <functional>
 
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "offramp/error.h"
@@ -36,6 +37,11 @@ void add_model_options(CLI::App& command, ModelArguments& model) {
                      "timm or torchvision, for a classifier's bare checkpoint");
 }
 
+void add_token_option(CLI::App& command, std::filesystem::path& file) {
+  command.add_option("--token-file", file, "A file with the token; otherwise it is $OFFRAMP_TOKEN")
+      ->default_str("");
+}
+
 void add_list_option(CLI::App& command, const char* name, std::vector<std::string>& values,
                      const char* help) {
   command.add_option(name, values, help)->delimiter(',')->allow_extra_args(false)->default_str("");
@@ -56,7 +62,9 @@ void add_detect(CLI::App& app, Action& action) {
   const auto [command, arguments] =
       add_command<DetectArguments>(app, "detect", "Find objects in video", action, detect);
 
-  command->add_option("SOURCE", arguments->job.sources, "Video files, folders of frames or pictures")
+  command
+      ->add_option("SOURCE", arguments->job.sources,
+                   "Video files, folders of frames, pictures, RTSP or HTTP addresses, or V4L2 devices")
       ->required()
       ->default_str("");
   command
@@ -68,6 +76,9 @@ void add_detect(CLI::App& app, Action& action) {
   command->add_option("--frames", arguments->job.max_frames,
                       "Stop after this many frames of each source; 0 for all");
   command->add_option("--fps", arguments->job.fps, "The frame rate of a folder of frames");
+  command->add_option("--metrics", arguments->job.metrics,
+                      "PORT or HOST:PORT at which to serve Prometheus metrics");
+  add_token_option(*command, arguments->token_file);
   add_model_options(*command, arguments->model);
 }
 
@@ -169,7 +180,31 @@ void add_classify(CLI::App& app, Action& action) {
   command->add_option("--exit", arguments->exit, "auto or off");
   command->add_option("--state", arguments->job.state, "Resume the policy from this file, and save it there")
       ->default_str("");
+  CLI::Option* server = command->add_option("--server", arguments->server,
+                                            "The address of `offramp serve`, to run the last layers");
+  command
+      ->add_option("--deadline", arguments->connection.deadline,
+                   "Seconds after which this device answers by itself")
+      ->needs(server);
+  command
+      ->add_option("--certificate", arguments->connection.certificate, "The certificate to trust for HTTPS")
+      ->needs(server)
+      ->default_str("");
+  add_token_option(*command, arguments->token_file);
   add_policy_options(*command, arguments->policy);
+  add_model_options(*command, arguments->model);
+}
+
+void add_serve(CLI::App& app, Action& action) {
+  const auto [command, arguments] =
+      add_command<ServeArguments>(app, "serve", "Run a classifier for other devices", action, serve);
+  ServeOptions& options = arguments->options;
+  command->add_option("--host", options.host, "The address to listen on; any but loopback needs a token");
+  command->add_option("--port", options.port, "0 picks a free one");
+  add_token_option(*command, arguments->token_file);
+  command->add_option("--certificate", options.certificate, "A PEM file, for HTTPS")->default_str("");
+  command->add_option("--key", options.key, "The certificate's private key")->default_str("");
+  command->add_option("--queue", options.queue, "Requests that may wait; any more are refused");
   add_model_options(*command, arguments->model);
 }
 
@@ -210,9 +245,14 @@ void add_train_exits(CLI::App& train, Action& action) {
 void add_train_calibration(CLI::App& train, Action& action) {
   const auto [command, arguments] = add_command<CalibrateArguments>(
       train, "calibration", "Prepare a model for int8, and measure each precision", action, calibrate);
-  command->add_option("PATH", arguments->paths, "Pictures, videos or folders of pictures")->required()->default_str("");
-  command->add_option("-o,--output", arguments->output, "The model folder to write")->required()->default_str("");
-  command->add_option("--samples", arguments->options.samples, "The most to use; 0 for 300 pictures, or 24 for a detector");
+  command->add_option("PATH", arguments->paths, "Pictures, videos or folders of pictures")
+      ->required()
+      ->default_str("");
+  command->add_option("-o,--output", arguments->output, "The model folder to write")
+      ->required()
+      ->default_str("");
+  command->add_option("--samples", arguments->options.samples,
+                      "The most to use; 0 for 300 pictures, or 24 for a detector");
   command->add_option("--size", arguments->options.size, "The short side of a detector's input");
   add_model_options(*command, arguments->model);
 }
@@ -227,6 +267,7 @@ int run(int count, char** words) {
   add_compare(app, action);
   add_explain(app, action);
   add_classify(app, action);
+  add_serve(app, action);
   add_replay(app, action);
   CLI::App& train = *app.add_subcommand("train", "Fit exits to your own data")->require_subcommand(1);
   add_train_exits(train, action);
@@ -239,7 +280,12 @@ int run(int count, char** words) {
     app.parse(count, words);
   } catch (const CLI::ParseError& error) {
     if (error.get_exit_code() == 0) return app.exit(error);
-    complain(concat(error.what(), "; see --help"));
+    std::string message = error.what();
+    for (const std::string word : std::span(words, count)) {
+      if (const size_t at = message.find(word); at != std::string::npos)
+        message.replace(at, word.size(), without_password(word));
+    }
+    complain(message + "; see --help");
     return kUsageError;
   }
   catch_signals();

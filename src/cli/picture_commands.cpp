@@ -1,4 +1,5 @@
 #include <iostream>
+#include <thread>
 
 #include "base/json.h"
 #include "base/stopwatch.h"
@@ -19,15 +20,34 @@ int classify(ClassifyArguments arguments) {
   arguments.job.progress = show_progress;
   arguments.job.warn = warn;
   arguments.job.unreadable = complain;
+  arguments.connection.warn = warn;
+  if (!arguments.server.empty()) arguments.connection.token = read_token(arguments.token_file);
   const PolicyArguments& policy = arguments.policy;
   const bool promises = arguments.exit == "auto" && !policy.threshold && !policy.overhead;
-  Classifier classifier(arguments.model.load(promises ? policy.agreement.value_or(AgreementPolicy::kAgreement) : 0),
-                        {parse_exit_mode(arguments.exit), arguments.policy.make(), arguments.model.threads});
+  Classifier classifier(
+      arguments.model.load(promises ? policy.agreement.value_or(AgreementPolicy::kAgreement) : 0),
+      {parse_exit_mode(arguments.exit), arguments.policy.make(), arguments.model.threads,
+       arguments.server.empty() ? nullptr : connect(arguments.server, arguments.connection)});
   const Stopwatch clock;
   classify_files(classifier, arguments.job);
-  if (const ClassifyStats& stats = classifier.stats(); stats.pictures > 0)
-    say(pace(stats.pictures, "pictures", clock.seconds(), stats.exits));
+  const ClassifyStats& stats = classifier.stats();
+  if (stats.pictures > 0) say(pace(stats.pictures, "pictures", clock.seconds(), stats.exits));
+  if (classifier.has_server())
+    say(concat("The server answered ", stats.served, "; this device stood in for it on ", stats.fallbacks,
+               "."));
   return has_complained() ? 1 : 0;
+}
+
+int serve(ServeArguments arguments) {
+  arguments.options.token = read_token(arguments.token_file);
+  arguments.options.threads = arguments.model.threads;
+  const Server server(arguments.model.load(), arguments.options);
+  say(concat("Serving ", server.model_name(), " at ", server.url()));
+  if (!arguments.options.token.empty() && arguments.options.certificate.empty() &&
+      arguments.options.host != ServeOptions{}.host)
+    warn("without --certificate, the token and the pictures cross the network in the clear");
+  while (caught_signal() == 0) std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  return 0;
 }
 
 int replay(ReplayArguments arguments) {

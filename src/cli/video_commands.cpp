@@ -27,6 +27,27 @@ void summarise(const DetectStats& stats, double seconds) {
              ungated >= seconds ? " s saved (" : " s lost (", fixed(ungated / seconds, 2), "x)."));
 }
 
+/// A signal is how watching usually ends, and so is no failure.
+int watch(const VideoDetector& detector, const DetectJob& job) {
+  std::vector<CameraStats> cameras;
+  const Stopwatch clock;
+  int status = 0;
+  try {
+    watch_cameras(detector.model(), detector.options(), job, cameras);
+  } catch (const Cancelled&) {
+    if (std::ranges::none_of(job.sources, [](const fs::path& source) { return is_live(source); }))
+      status = 128 + caught_signal();
+  }
+  for (const CameraStats& camera : cameras) {
+    if (camera.detection.frames == 0) continue;
+    say(concat(camera.source, ": ",
+               pace(camera.detection.frames, "frames", clock.seconds(), camera.detection.exits), "; ",
+               camera.dropped, " dropped, ", camera.reconnections, " reconnections, lag at most ",
+               fixed(camera.worst_lag, 2), " s"));
+  }
+  return has_complained() ? 1 : status;
+}
+
 }  // namespace
 
 int detect(DetectArguments arguments) {
@@ -36,7 +57,11 @@ int detect(DetectArguments arguments) {
   arguments.job.warn = warn;
   arguments.job.unreadable = complain;
   if (!arguments.mask.empty()) arguments.options.mask = read_picture(arguments.mask);
-  VideoDetector detector(arguments.model.load(arguments.options.gate == GateMode::automatic ? arguments.options.agreement : 0), arguments.options);
+  VideoDetector detector(
+      arguments.model.load(arguments.options.gate == GateMode::automatic ? arguments.options.agreement : 0),
+      arguments.options);
+  if (!arguments.job.metrics.empty()) arguments.job.token = read_token(arguments.token_file);
+  if (needs_watching(arguments.job)) return watch(detector, arguments.job);
   const Stopwatch clock;
   try {
     detect_files(detector, arguments.job);

@@ -7,12 +7,16 @@
 extern "C" offramp::RecordGraph offramp_record_graph;
 
 void offramp_record_graph(const std::function<void()>& work, std::function<void()>& replay) {
-  static const c10::cuda::CUDAStream recording = c10::cuda::getStreamFromPool();  // The default one cannot be.
+  static const c10::cuda::CUDAStream recording =
+      c10::cuda::getStreamFromPool();  // The default one cannot be.
   c10::cuda::getCurrentCUDAStream().synchronize();
   const c10::cuda::CUDAStreamGuard guard(recording);
   work();  // cuDNN and cuBLAS set themselves up on first use, which cannot be recorded.
   recording.synchronize();
-  const auto graph = std::make_shared<at::cuda::CUDAGraph>();
+  const std::shared_ptr<at::cuda::CUDAGraph> graph(new at::cuda::CUDAGraph, [](at::cuda::CUDAGraph* ending) {
+    cudaDeviceSynchronize();  // A replay may still be running.
+    delete ending;
+  });
   graph->capture_begin({0, 0}, cudaStreamCaptureModeThreadLocal);
   try {
     work();

@@ -17,6 +17,8 @@ class Audit {
   bool is_due() const { return skipped_since_audit_ >= next_audit_; }
   /// `usual` is where the threshold starts.
   double entropy_threshold(double usual) const;
+  /// Of the frame that was last weighed, if it goes without a run.
+  double expected_loss() const { return loss(expected_); }
 
   // Each frame ends in one of these. `census` counts its boxes.
   void skipped(const BoxCounts& census);

@@ -22,6 +22,8 @@ class Lookout {
 
   /// Takes the next frame. False if the detector has to see it: it is the first, or has a new size.
   bool look(SmallFrame next);
+  /// The next frame will be taken as the first.
+  void forget_scene() { scenery_.reset(); }
   /// Takes the detector's boxes for that frame, best first. Returns how many boxes had had no partner.
   Mistakes correct(std::span<const Detection> found);
 

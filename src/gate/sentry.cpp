@@ -8,10 +8,14 @@ Sentry::Sentry(Lookout lookout, const TemporalExitController& controller, double
       usual_threshold_(controller.entropy_threshold()),
       audit_(agreement) {}
 
-bool Sentry::needs_detector(SmallFrame frame, double time) {
-  const bool known = lookout_.look(std::move(frame));
+bool Sentry::needs_detector(SmallFrame frame, double time, double notice) {
+  const bool known = lookout_.look(std::move(frame)) && reason_ != Reason::fresh_start;
+  time_ = time;
   // A run that failed has left the boxes as stale as they were.
   if (!known || reason_ != Reason::none || audit_.is_due() || lookout_.is_curious()) controller_.reset();
+  if (notice > 0 &&
+      time - detected_time_ >= std::max(controller_.max_age() - notice, controller_.max_age() / 2))
+    controller_.reset();
   const ChangeLogits logits = audit_.weigh(lookout_.forecast());
   controller_.set_entropy_threshold(audit_.entropy_threshold(usual_threshold_));
   if (controller_.step(time, [&](int exit) { return exit == 0 ? std::optional(logits) : std::nullopt; })) {
@@ -33,6 +37,16 @@ void Sentry::correct(std::span<const Detection> found) {
     audit_.checked(lookout_.census(), unmatched, reason_ == Reason::chance);
   }
   reason_ = Reason::none;
+  detected_time_ = time_;
+}
+
+bool Sentry::has_usable_boxes() const {
+  return reason_ != Reason::fresh_start && time_ - detected_time_ < controller_.max_age();
+}
+
+bool Sentry::defer() {
+  if (has_usable_boxes()) audit_.skipped(lookout_.census());
+  return has_usable_boxes();
 }
 
 }  // namespace offramp

@@ -11,8 +11,14 @@ class Sentry {
   Sentry(Lookout lookout, const TemporalExitController& controller, double agreement);
 
   /// Takes the next frame. If the answer is true, call `correct` with the detector's boxes for it.
-  bool needs_detector(SmallFrame frame, double time);
+  /// A run that the age limit calls for is asked for `notice` seconds early.
+  bool needs_detector(SmallFrame frame, double time, double notice = 0);
   void correct(std::span<const Detection> found);
+  /// Instead of `correct`, when the detector is not to be had. False if the boxes cannot be shown.
+  bool defer();
+  /// The agreement that the frame is expected to lose without that run.
+  double staleness() const { return has_usable_boxes() ? audit_.expected_loss() : 1; }
+  void forget_scene() { lookout_.forget_scene(); }
   /// Whether the exit would have skipped that frame.
   bool is_auditing() const { return reason_ == Reason::chance; }
 
@@ -22,11 +28,14 @@ class Sentry {
  private:
   enum class Reason { none, fresh_start, forecast, chance };
 
+  bool has_usable_boxes() const;
+
   Lookout lookout_;
   TemporalExitController controller_;
   double usual_threshold_;
   Audit audit_;
   Reason reason_ = Reason::none;  ///< For the run that is awaited.
+  double time_ = 0, detected_time_ = 0;
 };
 
 }  // namespace offramp

@@ -112,7 +112,8 @@ fs::path answers_cache(const EarlyExitModel& model, const Scene& scene, int size
 
 std::string cache_key(const EarlyExitModel& model, const Scene& scene, int size) {
   Hash key;
-  key.add(concat(version(), " ", to_string(model.precision()), " ", size, dump_json(model.parts().config.settings)));
+  key.add(concat(version(), " ", to_string(model.precision()), " ", size,
+                 dump_json(model.parts().config.settings)));
   add_identity(key, model.parts().files.weights);
   for (const fs::path& file :
        fs::is_directory(scene.frames) ? list_pictures(scene.frames) : std::vector{scene.frames}) {

@@ -12,7 +12,8 @@ constexpr int kConfidenceDecimals = 4;
 std::string csv_row(const std::string& file, const Classification& result) {
   return join({csv_text(file), std::to_string(result.class_id), csv_text(result.label),
                number_text(rounded(result.confidence, kConfidenceDecimals)), result.exit},
-              ",");
+              ",") +
+         (result.answered_by.empty() ? "" : concat(",", result.answered_by, ",", result.fallback));
 }
 
 std::vector<fs::path> expand_folders(const std::vector<fs::path>& paths, const Warn& unreadable) {
@@ -34,11 +35,14 @@ std::vector<fs::path> expand_folders(const std::vector<fs::path>& paths, const W
 }  // namespace
 
 std::string to_json(const std::string& file, const Classification& result) {
-  return dump_json(OrderedJson{{"file", file},
-                               {"class_id", result.class_id},
-                               {"label", result.label},
-                               {"confidence", rounded(result.confidence, kConfidenceDecimals)},
-                               {"exit", result.exit}});
+  OrderedJson record{{"file", file},
+                     {"class_id", result.class_id},
+                     {"label", result.label},
+                     {"confidence", rounded(result.confidence, kConfidenceDecimals)},
+                     {"exit", result.exit}};
+  if (!result.answered_by.empty()) record["answered_by"] = result.answered_by;
+  if (!result.fallback.empty()) record["fallback"] = result.fallback;
+  return dump_json(record);
 }
 
 void classify_files(Classifier& classifier, const std::vector<fs::path>& paths,
@@ -74,7 +78,9 @@ void classify_files(Classifier& classifier, const ClassifyJob& job) {
   save_state();  // If it cannot be written, better to know before the work.
 
   TextOutput output(job.output);
-  if (csv) output.write("file,class_id,label,confidence,exit\n");
+  if (csv)
+    output.write(concat("file,class_id,label,confidence,exit",
+                        classifier.has_server() ? ",answered_by,fallback\n" : "\n"));
   bool has_results = false;
   Stopwatch since_saved;
   const auto write = [&](const fs::path& file, const Classification& result) {

@@ -67,7 +67,7 @@ void inks_to_rgb(uint8_t* pixel, int count) {
 
 }  // namespace
 
-ffmpeg::Owned<AVFrame> decode_jpeg(std::string_view bytes, int short_side) {
+ffmpeg::Owned<AVFrame> decode_jpeg(std::string_view bytes, int short_side, int64_t most_pixels) {
   Decoder decoder;
   jpeg_decompress_struct& jpeg = decoder.state;
   decoder.call([&] {
@@ -75,6 +75,7 @@ ffmpeg::Owned<AVFrame> decode_jpeg(std::string_view bytes, int short_side) {
     jpeg_read_header(&jpeg, TRUE);
   });
   check_picture_size({static_cast<int>(jpeg.image_width), static_cast<int>(jpeg.image_height)});
+  checked<int64_t>("the number of pixels", int64_t{jpeg.image_width} * jpeg.image_height, 1, most_pixels);
   while (short_side > 0 && jpeg.scale_denom < 8 &&
          std::min(jpeg.image_width, jpeg.image_height) >= 2 * jpeg.scale_denom * short_side) {
     jpeg.scale_denom *= 2;

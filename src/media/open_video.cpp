@@ -3,6 +3,7 @@
 #include "media/pictures.h"
 #include "media/read_ahead.h"
 #include "media/video_file.h"
+#include "offramp/cameras.h"
 #include "offramp/error.h"
 #include "offramp/media.h"
 #include "ops/thread_scope.h"
@@ -58,6 +59,9 @@ class FirstFrames : public FrameSource {
 };
 
 std::unique_ptr<FrameSource> open_whole(const fs::path& path, double fps, int threads, Warn warn) {
+  if (is_live(path))
+    throw InputError(without_password(path),
+                     " is a live source, which only detection takes; record it first");
   std::error_code error;
   const fs::file_status status = fs::status(path, error);
   if (error) throw InputError("cannot read ", without_password(path), ": ", error.message());

@@ -73,8 +73,12 @@ bool has_picture_extension(const fs::path& path) {
   return extensions.contains(lower_case(path.extension().string()));
 }
 
+Picture present_jpeg(std::string_view bytes, int short_side, int64_t most_pixels) {
+  return Presenter(exif_orientation(bytes))(decode_jpeg(bytes, short_side, most_pixels));
+}
+
 Picture read_picture(const fs::path& path, int short_side) {
-  const std::string bytes = read_file(path);
+  std::string bytes = read_file(path);
   if (!bytes.starts_with("\xFF\xD8\xFF")) {
     const auto refuse = [](const std::string& damage) { throw InputError(damage); };
     const Picture stored = VideoFile(path, "picture", 1, refuse).next().value();
@@ -82,7 +86,9 @@ Picture read_picture(const fs::path& path, int short_side) {
     return exif.empty() ? stored : Presenter(exif_orientation(exif))(ffmpeg::copy_of(stored.view));
   }
   try {
-    return Presenter(exif_orientation(bytes))(decode_jpeg(bytes, short_side));
+    Picture picture = present_jpeg(bytes, short_side);
+    picture.jpeg = std::make_shared<const std::string>(std::move(bytes));
+    return picture;
   } catch (const InputError& error) {
     throw InputError("cannot read ", path.string(), ": ", error.what());
   }

@@ -90,6 +90,9 @@ std::string to_json(const std::string& source, const FrameResult& result) {
                         {"time", rounded(result.time, kTimeDecimals)},
                         {"exit", result.exit}};
   if (!result.file.empty()) record["file"] = result.file;
+  if (result.live) record["lag"] = rounded(result.live->lag, 3);
+  if (result.live && result.live->dropped > 0) record["dropped"] = result.live->dropped;
+  if (result.live && result.live->gap > 0) record["gap"] = rounded(result.live->gap, 3);
   record["detections"] = std::move(detections);
   if (!result.entered.empty()) record["entered"] = result.entered;
   if (!result.left.empty()) record["left"] = result.left;

@@ -156,7 +156,7 @@ std::vector<Scene> find_scenes(const fs::path& path) try {
   if (scenes.empty()) throw InputError("the folder ", path.string(), " holds no videos and no frames");
   return scenes;
 } catch (const fs::filesystem_error& error) {
-  throw InputError("cannot read ", error.path1().string(), ": ", error.code().message());
+  throw InputError("cannot read ", without_password(error.path1()), ": ", error.code().message());
 }
 
 }  // namespace offramp

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <iomanip>
 
-#include "offramp/error.h"
+#include "base/text.h"
 
 namespace offramp {
 namespace {
@@ -35,16 +35,21 @@ VideoFile::VideoFile(const std::filesystem::path& path, const char* kind, int th
     : name_(path.string()), kind_(kind), warn_(std::move(warn)), packet_(ffmpeg::own(av_packet_alloc())) {
   ffmpeg::quiet_default_log();
   open_container(path);
+  find_video();
   open_decoder(threads);
-  // PNG's interlacing is only an order of storage, but FFmpeg marks it like television's.
-  const AVCodecID codec = stream_->codecpar->codec_id;
-  presenter_ = Presenter(orientation_of(*stream_), codec != AV_CODEC_ID_PNG && codec != AV_CODEC_ID_APNG);
-  const AVRational rate = av_guess_frame_rate(format_.get(), stream_, nullptr);
-  frame_interval_ = rate.num > 0 && rate.den > 0 ? 1 / av_q2d(rate) : 1 / kDefaultFps;
-  expected_frames_ = stream_->nb_frames;
-  if (expected_frames_ == 0 && format_->duration > 0) {
-    expected_frames_ = std::llround(static_cast<double>(format_->duration) / AV_TIME_BASE / frame_interval_);
-  }
+}
+
+VideoFile::VideoFile(const LiveAddress& address, int threads, Warn warn)
+    : name_(without_password(address.source)),
+      kind_("video"),
+      warn_(std::move(warn)),
+      live_input_(std::make_unique<LiveInput>(address)),
+      packet_(ffmpeg::own(av_packet_alloc())) {
+  ffmpeg::quiet_default_log();
+  format_.reset(live_input_->open());
+  find_video();
+  is_live_ = format_->duration <= 0 || !lower_case(address.source).starts_with("http");
+  open_decoder(threads);
 }
 
 void VideoFile::refuse(const std::string& cause) const {
@@ -65,7 +70,9 @@ void VideoFile::open_container(const std::filesystem::path& path) {
     refuse(concat("it is not a ", kind_, ", or it was cut off before its index was written"));
   }
   if (status < 0) refuse(ffmpeg::error_text(status));
+}
 
+void VideoFile::find_video() {
   // Probing decodes a few frames, so the limit on their size has to hold here too.
   std::vector<AVDictionary*> limits(format_->nb_streams);
   for (AVDictionary*& limit : limits) av_dict_set_int(&limit, "max_pixels", kMaxPixels, 0);
@@ -92,6 +99,17 @@ void VideoFile::open_decoder(int threads) {
   decoder_->thread_type = FF_THREAD_SLICE;  // With frame threads, FFmpeg 5 loses the marks on damaged frames.
   if (status >= 0) status = avcodec_open2(decoder_.get(), codec, nullptr);
   if (status < 0) refuse(ffmpeg::error_text(status));
+
+  // PNG's interlacing is only an order of storage, but FFmpeg marks it like television's.
+
+  presenter_ = Presenter(orientation_of(*stream_),
+                         stored.codec_id != AV_CODEC_ID_PNG && stored.codec_id != AV_CODEC_ID_APNG);
+  const AVRational rate = av_guess_frame_rate(format_.get(), stream_, nullptr);
+  frame_interval_ = rate.num > 0 && rate.den > 0 ? 1 / av_q2d(rate) : 1 / kDefaultFps;
+  expected_frames_ = stream_->nb_frames;
+  if (expected_frames_ == 0 && format_->duration > 0) {
+    expected_frames_ = std::llround(static_cast<double>(format_->duration) / AV_TIME_BASE / frame_interval_);
+  }
 }
 
 double VideoFile::seconds(int64_t timestamp) const {
@@ -104,11 +122,19 @@ double VideoFile::seconds(int64_t timestamp) const {
   return (static_cast<double>(timestamp) - static_cast<double>(start)) * av_q2d(stream_->time_base);
 }
 
+int VideoFile::read_packet() {
+  av_packet_unref(packet_.get());
+  if (!live_input_) return av_read_frame(format_.get(), packet_.get());
+  const int status = live_input_->read(*format_, *packet_);
+  if (status == AVERROR_EXIT) refuse("it has fallen silent");
+  if (status < 0 && status != AVERROR_EOF) refuse(ffmpeg::error_text(status));
+  return status;
+}
+
 void VideoFile::feed_decoder() {
   constexpr int kMostFailures = 100;
   for (int failures = 0; failures < kMostFailures;) {
-    av_packet_unref(packet_.get());
-    const int status = av_read_frame(format_.get(), packet_.get());
+    const int status = read_packet();
     if (status == AVERROR_EOF) break;
     if (status < 0) {
       read_error_ = status;
@@ -121,6 +147,11 @@ void VideoFile::feed_decoder() {
       read_until_ = std::max(read_until_, end * av_q2d(format_->streams[packet_->stream_index]->time_base));
     }
     if (packet_->stream_index != stream_->index || packet_->size == 0) continue;
+    if (is_live_ && packet_->dts != AV_NOPTS_VALUE && live_input_->skips(*packet_, seconds(packet_->dts)) &&
+        frames_ > 0) {
+      ++frames_;
+      continue;
+    }
     const bool rejected = avcodec_send_packet(decoder_.get(), packet_.get()) < 0;
     if (rejected || read_error_ != 0 || (packet_->flags & AV_PKT_FLAG_CORRUPT) != 0)
       report_damage(seconds(packet_->pts));
@@ -150,7 +181,9 @@ std::optional<Frame> VideoFile::next() {
 Frame VideoFile::present(ffmpeg::Owned<AVFrame> decoded) {
   time_ = seconds(decoded->best_effort_timestamp);
   if (decoded->decode_error_flags != 0 || (decoded->flags & AV_FRAME_FLAG_CORRUPT) != 0) report_damage(time_);
-  if (frames_ == 0 && damaged_at_) warn_(concat(name_, " is damaged at its start (", clock_text(time_), ")"));
+  // A camera is joined between two key frames.
+  if (frames_ == 0 && damaged_at_ && !is_live_)
+    warn_(concat(name_, " is damaged at its start (", clock_text(time_), ")"));
   const AVRational pixel_aspect = av_guess_sample_aspect_ratio(format_.get(), stream_, decoded.get());
   try {
     return {presenter_(std::move(decoded), pixel_aspect), frames_++, time_};
@@ -175,7 +208,7 @@ void VideoFile::finish() {
   const double declared = static_cast<double>(format_->duration) / AV_TIME_BASE;
   const bool ends_early = format_->duration_estimation_method == AVFMT_DURATION_FROM_STREAM &&
                           read_until_ < declared - std::max(0.25, 2 * frame_interval_);
-  if (ends_early || read_error_ != 0) {
+  if (!is_live_ && (ends_early || read_error_ != 0)) {
     warn_(concat(name_, " is cut off after frame ", frames_ - 1, " (", clock_text(time_),
                  ends_early ? " of " + clock_text(declared) : ": " + ffmpeg::error_text(read_error_), ")"));
   }

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "media/live_input.h"
 #include "media/presenter.h"
 #include "offramp/progress.h"
 
@@ -12,6 +13,13 @@ class VideoFile : public FrameSource {
  public:
   /// `kind` is "video" or "picture", for messages.
   VideoFile(const std::filesystem::path& path, const char* kind, int threads, Warn warn);
+  /// An address or a device. When its connection fails, `next` throws `InputError`.
+  VideoFile(const LiveAddress& address, int threads, Warn warn);
+
+  /// An address may also be that of a recording. Live frames that had to be left out keep their numbers.
+  bool is_live() const { return is_live_; }
+  /// Otherwise the frames' times are made up.
+  bool has_clock() const { return !live_input_ || live_input_->has_clock(); }
 
   std::optional<Frame> next() override;
   int64_t expected_frames() const override { return expected_frames_; }
@@ -22,7 +30,9 @@ class VideoFile : public FrameSource {
   };
 
   void open_container(const std::filesystem::path& path);
+  void find_video();
   void open_decoder(int threads);
+  int read_packet();
   void feed_decoder();
   double seconds(int64_t timestamp) const;
   Frame present(ffmpeg::Owned<AVFrame> decoded);
@@ -33,6 +43,8 @@ class VideoFile : public FrameSource {
   std::string name_;
   const char* kind_;
   Warn warn_;
+  std::unique_ptr<LiveInput> live_input_;
+  bool is_live_ = false;
   std::unique_ptr<AVFormatContext, Close> format_;
   AVStream* stream_ = nullptr;
   ffmpeg::Owned<AVCodecContext> decoder_;

@@ -10,11 +10,15 @@ Precision fastest_accurate(Device device, const std::optional<Calibration>& cali
   constexpr double kLeastAgreement = 0.995;
   constexpr int64_t kFewestSamples = 100;
   const auto agreement = [&](Precision precision) {
-    const bool measured = calibration && calibration->samples >= kFewestSamples && calibration->agreement.contains(precision);
+    const bool measured =
+        calibration && calibration->samples >= kFewestSamples && calibration->agreement.contains(precision);
     return measured ? std::optional(calibration->agreement.at(precision)) : std::nullopt;
   };
-  if (device == Device::cpu && kernels::speeds_up(Precision::int8) && agreement(Precision::int8).value_or(0) >= kLeastAgreement) return Precision::int8;
-  return agreement(usual_precision(device)).value_or(1) >= kLeastAgreement ? usual_precision(device) : Precision::f32;
+  if (device == Device::cpu && kernels::speeds_up(Precision::int8) &&
+      agreement(Precision::int8).value_or(0) >= kLeastAgreement)
+    return Precision::int8;
+  return agreement(usual_precision(device)).value_or(1) >= kLeastAgreement ? usual_precision(device)
+                                                                           : Precision::f32;
 }
 
 }  // namespace
@@ -23,8 +27,9 @@ Backend choose_backend(const std::string& name, const ModelFiles& files, const L
   Backend backend{options.engine, options.precision, options.device};
   const bool on_gpu = options.device == Device::cuda;
   if (options.precision == Precision::automatic) {
-    backend.precision = options.engine == Engine::reference ? Precision::f32
-                        : fastest_accurate(options.device, files.calibration);
+    backend.precision = options.engine == Engine::reference
+                            ? Precision::f32
+                            : fastest_accurate(options.device, files.calibration);
   }
   if (options.engine == Engine::reference && (on_gpu || backend.precision != Precision::f32))
     throw ModelError("the reference engine runs only in f32 on the CPU");

@@ -14,8 +14,10 @@ at::Tensor CentreCrop::operator()(std::span<const FrameView> pictures, int input
   parallel_tasks(std::ssize(pictures), [&](int64_t index) {
     const FrameView& picture = pictures[index];
     picture.check();
-    preprocess(picture, {scale_short_side(picture.size, resized_side(input_size)), {input_size, input_size}, interpolation},
-               normalisation, output_map(input, index).data);
+    preprocess(
+        picture,
+        {scale_short_side(picture.size, resized_side(input_size)), {input_size, input_size}, interpolation},
+        normalisation, output_map(input, index).data);
   });
   return input;
 }
@@ -54,11 +56,23 @@ const at::Tensor& ClassifierPass::maps(int size, int stage) {
   while (std::ssize(features) <= stage) {
     const int first = static_cast<int>(features.size());
     const int last = kept_ != nullptr ? *kept_->lower_bound(first) : first;
-    const at::Tensor output = backbone_.run_stages(first, last, first == 0 ? input_at_(size) : features.back());
+    const at::Tensor output =
+        backbone_.run_stages(first, last, first == 0 ? input_at_(size) : features.back());
     features.resize(last);
     features.push_back(output);
   }
   return features[stage];
+}
+
+std::pair<int, at::Tensor> ClassifierPass::furthest(int size) const {
+  const auto found = features_.find(size);
+  if (found == features_.end()) return {-1, {}};
+  return {static_cast<int>(found->second.size()) - 1, found->second.back()};
+}
+
+void ClassifierPass::resume(int size, int stage, at::Tensor maps) {
+  features_[size].resize(stage + 1);
+  features_[size].back() = std::move(maps);
 }
 
 void ClassifierPass::keep_rows(const std::vector<int64_t>& rows) {

@@ -23,7 +23,9 @@ struct CentreCrop {
   int decoding_size() const { return resized_side(size) * 5 / 4; }
   /// [N, 3, input_size, input_size]
   at::Tensor operator()(std::span<const FrameView> pictures, int input_size) const;
-  at::Tensor operator()(const FrameView& picture, int input_size) const { return (*this)({&picture, 1}, input_size); }
+  at::Tensor operator()(const FrameView& picture, int input_size) const {
+    return (*this)({&picture, 1}, input_size);
+  }
 };
 
 /// One stage's output, averaged over each cell of a square grid.
@@ -73,6 +75,11 @@ class ClassifierPass {
 
   /// Goes on with only these inputs of the batch. `input_at` must then give only those too.
   void keep_rows(const std::vector<int64_t>& rows);
+
+  /// The last stage that has run at this size, or -1, and its output.
+  std::pair<int, at::Tensor> furthest(int size) const;
+  /// Takes over a pass that has come this far elsewhere.
+  void resume(int size, int stage, at::Tensor maps);
 
   /// [N, C, H, W]
   const at::Tensor& maps(int size, int stage);

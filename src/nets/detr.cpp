@@ -101,8 +101,9 @@ struct DecoderLayer {
 
 /// [rows * columns, width]: sines and cosines of the row, then of the column, each scaled to end at 2 pi.
 at::Tensor sine_positions(int64_t rows, int64_t columns, int64_t width, at::Device device) {
- const at::TensorOptions floats = at::dtype(at::kFloat).device(device);
- const at::Tensor periods = at::arange(width / 4, floats).mul(std::log(1e4) * 4 / static_cast<double>(width)).exp();
+  const at::TensorOptions floats = at::dtype(at::kFloat).device(device);
+  const at::Tensor periods =
+      at::arange(width / 4, floats).mul(std::log(1e4) * 4 / static_cast<double>(width)).exp();
   const auto along = [&](int64_t count) {
     const double turn = 2 * std::numbers::pi / (static_cast<double>(count) + 1e-6);
     const at::Tensor angles = at::arange(1, count + 1, floats).mul(turn).unsqueeze(1).div(periods);
@@ -130,7 +131,8 @@ class DetrHead : public DetectorHead {
       : projection_(read_conv(weights["model.input_projection"],
                               {.inputs = channels, .size = 1, .outputs = shape.width}),
                     shape.backend),
-        queries_(shape.backend.place(weights.get("model.query_position_embeddings.weight", {Weights::kAny, shape.width}).clone())),
+        queries_(shape.backend.place(
+            weights.get("model.query_position_embeddings.weight", {Weights::kAny, shape.width}).clone())),
         last_norm_(weights["model.decoder.layernorm"], shape),
         classes_(read_linear(weights["class_labels_classifier"], shape.width, Weights::kAny, shape.backend)) {
     if (classes_.outputs() < 2) weights.refuse("class_labels_classifier has no class");
@@ -154,7 +156,8 @@ class DetrHead : public DetectorHead {
   std::vector<Detection> detect(std::span<const at::Tensor> features, Size input) const override {
     const at::Tensor& maps = features.back();
     const at::Tensor objects =
-        to_host(maps.is_cuda() ? graphs_.run(0, maps, [&](const at::Tensor& in) { return predict(in); }) : predict(maps))[0];
+        to_host(maps.is_cuda() ? graphs_.run(0, maps, [&](const at::Tensor& in) { return predict(in); })
+                               : predict(maps))[0];
     // The last class means "no object".
     const auto [scores, class_ids] = objects.slice(1, 4).softmax(1).narrow(1, 0, class_count()).max(1);
     const at::Tensor boxes = objects.slice(1, 0, 4).sigmoid().contiguous();
@@ -189,8 +192,9 @@ class DetrHead : public DetectorHead {
   }
 
   Tokens encode(const at::Tensor& maps) const {
-    const at::Tensor positions = sine_positions(maps.size(2), maps.size(3), queries_.size(1), maps.device()).to(maps.scalar_type());
- at::Tensor tokens = projection_(maps).permute({0, 2, 3, 1}).flatten(0, 2);
+    const at::Tensor positions =
+        sine_positions(maps.size(2), maps.size(3), queries_.size(1), maps.device()).to(maps.scalar_type());
+    at::Tensor tokens = projection_(maps).permute({0, 2, 3, 1}).flatten(0, 2);
     for (const EncoderLayer& layer : encoder_)
       tokens = layer.feed_forward(layer.attend_self({tokens, positions}));
     return {tokens, positions};

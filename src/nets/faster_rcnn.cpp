@@ -106,7 +106,8 @@ Linear read_region_layer(const Weights& weights, int64_t channels, const Backend
 
 class FasterRcnnHead : public DetectorHead {
  public:
-  FasterRcnnHead(const Weights& weights, const Backbone& backbone, const ModelConfig& config, const Backend& backend)
+  FasterRcnnHead(const Weights& weights, const Backbone& backbone, const ModelConfig& config,
+                 const Backend& backend)
       : pyramid_(weights["backbone.fpn"], backbone, backend),
         proposals_(weights["rpn"], pyramid_.channels(), config, backend),
         first_(read_region_layer(weights["roi_heads.box_head.fc6"], pyramid_.channels(), backend)),
@@ -179,7 +180,8 @@ Network make_faster_rcnn(const Weights& weights, const ModelConfig& config, cons
   }
   const double epsilon =
       checked("norm_epsilon", config.settings.value("norm_epsilon", BatchNorm{}.epsilon), 0, 1);
-  Network network{std::make_unique<PaddedBackbone>(make_resnet(weights["backbone.body"], {backend, epsilon}))};
+  Network network{
+      std::make_unique<PaddedBackbone>(make_resnet(weights["backbone.body"], {backend, epsilon}))};
   network.detector = std::make_unique<FasterRcnnHead>(weights, *network.backbone, config, backend);
   return network;
 }

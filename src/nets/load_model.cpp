@@ -38,13 +38,20 @@ void complete_labels(ModelConfig& config, int64_t class_count) {
   }
 }
 
+/// The file that training left a setting in, and its value or null.
+std::pair<std::string, Json> stored_setting(const ModelFiles& files, const char* name) {
+  if (files.exits && files.exits->description.contains(name))
+    return {files.exits->origin, files.exits->description[name]};
+  if (files.calibration && files.calibration->settings.contains(name))
+    return {Calibration::kName, files.calibration->settings[name]};
+  return {};
+}
+
 CentreCrop choose_crop(const EarlyExitModel::Parts& parts, const std::string& library,
                        const LoadOptions& options) {
   if (!options.preprocessing.empty()) return default_crop(options.preprocessing);
-  if (const auto& exits = parts.files.exits; exits && exits->description.contains("preprocessing")) {
-    return reading_fields_of(exits->origin,
-                             [&] { return read_crop(exits->description["preprocessing"], exits->origin); });
-  }
+  if (const auto crop = stored_setting(parts.files, "preprocessing"); !crop.second.is_null())
+    return reading_fields_of(crop.first, [&] { return read_crop(crop.second, crop.first); });
   if (parts.config.crop) return *parts.config.crop;
   if (library.empty()) {
     throw ModelError(
@@ -55,7 +62,8 @@ CentreCrop choose_crop(const EarlyExitModel::Parts& parts, const std::string& li
   return default_crop(library);
 }
 
-EarlyExitModel prepare(const std::string& name, ModelFiles files, const LoadOptions& options, LayerObservers* observers) {
+EarlyExitModel prepare(const std::string& name, ModelFiles files, const LoadOptions& options,
+                       LayerObservers* observers) {
   auto parts = std::make_shared<EarlyExitModel::Parts>();
   parts->name = name;
   parts->files = std::move(files);
@@ -70,7 +78,8 @@ EarlyExitModel prepare(const std::string& name, ModelFiles files, const LoadOpti
   parts->network = make_network(weights, parts->config, backend);
   if (const auto& calibration = parts->files.calibration;
       calibration && calibration->fingerprint != parts->network.backbone->stages().back().fingerprint) {
-    throw ModelError("the ", Calibration::kName, " of ", name, " was made for other weights than ", parts->files.weights.string());
+    throw ModelError("the ", Calibration::kName, " of ", name, " was made for other weights than ",
+                     parts->files.weights.string());
   }
   if (const auto& layout = parts->network.classifier) {
     parts->config.crop = choose_crop(*parts, layout->library, options);
@@ -79,10 +88,9 @@ EarlyExitModel prepare(const std::string& name, ModelFiles files, const LoadOpti
     attach_temporal_exits(*parts, backend);
   }
   weights.check_all_read();
-  if (const std::optional<ExitsFile>& exits = parts->files.exits) {
-    parts->config.labels = reading_fields_of(
-        exits->origin, [&] { return exits->description.value("labels", parts->config.labels); });
-  }
+  if (const auto labels = stored_setting(parts->files, "labels"); !labels.second.is_null())
+    parts->config.labels =
+        reading_fields_of(labels.first, [&] { return labels.second.get<std::vector<std::string>>(); });
   if (!options.class_names.empty()) {
     parts->config.labels = read_class_names(options.class_names);
     parts->config.origin = options.class_names;
@@ -98,7 +106,8 @@ Network make_network(const Weights& weights, const ModelConfig& config, const Ba
   std::vector<std::string> supported;
   for (const Architecture& architecture : kArchitectures) {
     if (architecture.recognises(weights)) {
-      Network network = reading_fields_of(config.origin, [&] { return architecture.make(weights, config, backend); });
+      Network network =
+          reading_fields_of(config.origin, [&] { return architecture.make(weights, config, backend); });
       if (backend.device == Device::cuda) network.backbone = on_cuda(std::move(network.backbone), backend);
       return network;
     }
@@ -119,7 +128,8 @@ EarlyExitModel EarlyExitModel::load(const std::string& name, const LoadOptions& 
   throw ModelError("cannot read ", error.path1().string(), ": ", error.code().message());
 }
 
-EarlyExitModel EarlyExitModel::Parts::on_cpu(Precision precision, ModelFiles others, LayerObservers* observers) const {
+EarlyExitModel EarlyExitModel::Parts::on_cpu(Precision precision, ModelFiles others,
+                                             LayerObservers* observers) const {
   const c10::NoGradGuard no_gradients;
   LoadOptions changed = options;
   changed.precision = precision;

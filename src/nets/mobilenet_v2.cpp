@@ -55,7 +55,9 @@ class MobileNetV2 : public Backbone {
       return read_conv(weights[names.conv], weights[names.norm], shape, BatchNorm{}.epsilon);
     };
     int64_t channels = ends_.emplace_back(read(layout.stem, {3, 3, 2, Activation::relu6}), backend).outputs();
+    int64_t stride = 2;
     for (int group = 0; group < std::ssize(kGroups); ++group) {
+      stride *= kGroups[group].stride;
       for (int within = 0; within < kGroups[group].blocks; ++within) {
         const std::vector<LayerNames> names = layout.block(static_cast<int>(blocks_.size()), group, within);
         std::optional<ConvSpec> expand;
@@ -64,11 +66,11 @@ class MobileNetV2 : public Backbone {
         const ConvSpec depthwise =
             read(names.end()[-2], {1, 3, within == 0 ? kGroups[group].stride : 1, Activation::relu6, wide});
         channels = blocks_.emplace_back(expand, depthwise, read(names.back(), {wide, 1}), backend).outputs();
-        stages_.push_back({channels, read_so_far.hex()});
+        stages_.push_back({channels, read_so_far.hex(), stride});
       }
     }
     channels = ends_.emplace_back(read(layout.head, {channels, 1, 1, Activation::relu6}), backend).outputs();
-    stages_.push_back({channels, read_so_far.hex()});
+    stages_.push_back({channels, read_so_far.hex(), stride});
   }
 
   at::Tensor run_stage(int stage, const at::Tensor& input) const override {

@@ -87,7 +87,7 @@ const ClassifierLayout& EarlyExitModel::Parts::layout() const {
 }
 
 ClassifierPass EarlyExitModel::Parts::start_pass(const FrameView& picture) const {
-  return {*network.backbone, [&crop = crop(), picture](int size) { return crop(picture, size); }, &tapped_stages};
+  return {*network.backbone, [&crop = crop(), picture](int size) { return crop(picture, size); }};
 }
 
 const std::vector<std::string>& EarlyExitModel::labels() const { return parts_->config.labels; }

@@ -22,8 +22,8 @@ struct EarlyExitModel::Parts {
   std::map<int, Teem> teems{};  ///< By stage.
   std::shared_ptr<const TinyTeem> tiny_teem{};
   std::vector<ClassifierExit>
-      classifier_exits{};  ///< In the order in which they are asked; then the last layer.
-  std::string identity{};  ///< Of a classifier's weights and exits, for a policy to recognise them by.
+      classifier_exits{};         ///< In the order in which they are asked; then the last layer.
+  std::string identity{};         ///< Of a classifier's weights and exits, for a policy to recognise them by.
   std::set<int> tapped_stages{};  ///< That those exits read.
 
   // Each throws `ModelError` for a model of the other kind.

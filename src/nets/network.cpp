@@ -12,7 +12,9 @@ class CudaBackbone : public Backbone {
     stages_ = layers_->stages();
   }
 
-  at::Tensor run_stage(int stage, const at::Tensor& input) const override { return run_stages(stage, stage, input); }
+  at::Tensor run_stage(int stage, const at::Tensor& input) const override {
+    return run_stages(stage, stage, input);
+  }
 
   at::Tensor run_stages(int first, int last, const at::Tensor& input) const override {
     return graphs_.run(first * static_cast<int>(stages_.size()) + last, backend_.place(input),

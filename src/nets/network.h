@@ -23,6 +23,7 @@ class Backbone {
   struct Stage {
     int64_t channels;         ///< Of its output.
     std::string fingerprint;  ///< Of the weights of this stage and all before it.
+    int64_t stride;           ///< Pixels of the input to one place of its output.
   };
 
   virtual ~Backbone() = default;

@@ -12,7 +12,8 @@ BatchNorm read_norm(const Weights& weights, int64_t channels, double epsilon) {
 ConvSpec read_conv(const Weights& conv, const ConvShape& shape) {
   ConvSpec spec{.weight = conv.get("weight", {shape.outputs, shape.inputs, shape.size, shape.size}),
                 .stride = shape.stride,
-                .activation = shape.activation, .name = conv.name()};
+                .activation = shape.activation,
+                .name = conv.name()};
   if (conv.has("bias")) spec.bias = conv.get("bias", {spec.weight.size(0)});
   return spec;
 }

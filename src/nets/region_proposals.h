@@ -7,7 +7,8 @@ namespace offramp {
 /// Faster R-CNN's region proposal network, over the five levels of a feature pyramid.
 class RegionProposals {
  public:
-  RegionProposals(const Weights& weights, int64_t channels, const ModelConfig& config, const Backend& backend);
+  RegionProposals(const Weights& weights, int64_t channels, const ModelConfig& config,
+                  const Backend& backend);
 
   /// The boxes likeliest to hold an object, best first, in the pixels of the unpadded input.
   std::vector<Box> operator()(std::span<const at::Tensor> levels, Size input) const;

@@ -54,7 +54,7 @@ class ResNet : public Backbone {
         const int64_t stride = stage > 0 && block == 0 ? 2 : 1;
         channels = blocks_[stage].emplace_back(layer[block], channels, stride, settings).outputs();
       }
-      stages_.push_back({channels, read_so_far.hex()});
+      stages_.push_back({channels, read_so_far.hex(), kFinestStride << stage});
     }
   }
 

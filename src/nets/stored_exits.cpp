@@ -67,7 +67,10 @@ ClassifierExit untrained_glance(const ClassifierExit& last) {
   constexpr int kStride = 32;
   const int size = std::max(kStride, last.site.size * 4 / 7 / kStride * kStride);  // 128 for 224.
   const double side = static_cast<double>(size) / last.site.size;
-  return {.site = {concat("glance", size), size, last.site.taps}, .linear = last.linear, .cost = side * side};
+  constexpr double kFixedShare = 0.12;  // Of a pass: reading the weights and the picture does not shrink.
+  return {.site = {concat("glance", size), size, last.site.taps},
+          .linear = last.linear,
+          .cost = std::lerp(side * side, 1.0, kFixedShare)};
 }
 
 }  // namespace

@@ -63,7 +63,9 @@ at::Tensor Teem::attention(const at::Tensor& current, const at::Tensor& referenc
 }
 
 at::Tensor Teem::responses(const at::Tensor& current, const at::Tensor& reference) const {
-  at::Tensor attended = current.is_cuda() ? at::empty_like(current) : borrow_maps(current.size(0), current.size(1), current.size(2), current.size(3));
+  at::Tensor attended = current.is_cuda()
+                            ? at::empty_like(current)
+                            : borrow_maps(current.size(0), current.size(1), current.size(2), current.size(3));
   at::mul_out(attended, current, attention(current, reference));
   return conv_(attended).permute({0, 2, 3, 1}).flatten(1, 2);
 }

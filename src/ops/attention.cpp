@@ -17,7 +17,9 @@ at::Tensor attend_reference(const at::Tensor& queries, const at::Tensor& keys, c
   };
   if (queries.is_cuda()) {
     return at::scaled_dot_product_attention(by_head(queries).unsqueeze(0), by_head(keys).unsqueeze(0),
-                                            by_head(values).unsqueeze(0), {}, 0, false, 1)[0].transpose(0, 1).flatten(1);
+                                            by_head(values).unsqueeze(0), {}, 0, false, 1)[0]
+        .transpose(0, 1)
+        .flatten(1);
   }
   const at::Tensor weights = by_head(queries).matmul(by_head(keys).transpose(1, 2)).softmax(-1);
   return weights.matmul(by_head(values)).transpose(0, 1).flatten(1);

@@ -14,10 +14,9 @@ struct Backend {
   Device device = Device::cpu;
   // These two need only outlive the preparation.
   const LayerStatistics* statistics = nullptr;  ///< For int8.
-  LayerObservers* observers = nullptr;          ///< If set, it gets one for each layer that int8 would change.
+  LayerObservers* observers = nullptr;  ///< If set, it gets one for each layer that int8 would change.
 
   bool uses_kernels() const { return engine == Engine::tuned && device == Device::cpu; }
-  
 
   /// On the device, in the type that layers pass on there. It may be `tensor` itself.
   at::Tensor place(const at::Tensor& tensor) const;

@@ -32,8 +32,13 @@ RecordGraph* graph_recorder() {
 
 void require_cuda() {
   // LibTorch notes once whether CUDA is there, so nothing may ask it before this.
-  if (open_beside(reinterpret_cast<const void*>(&at::detail::getCUDAHooks), "libtorch_cuda.so", RTLD_NOW | RTLD_GLOBAL) == nullptr)
+  if (open_beside(reinterpret_cast<const void*>(&at::detail::getCUDAHooks), "libtorch_cuda.so",
+                  RTLD_NOW | RTLD_GLOBAL) == nullptr)
     throw InputError("the device cuda needs a torch that was built with CUDA: ", dlerror());
+  if (!at::detail::getCUDAHooks().hasCUDART())
+    throw InputError(
+        "LibTorch has started without CUDA in this process; load the cuda model first, or import torch "
+        "before offramp");
   if (!at::detail::getCUDAHooks().hasCUDA())
     throw InputError("the device cuda is not available: torch finds no GPU, or no driver for one");
 }
@@ -57,7 +62,8 @@ at::Tensor GraphCache::run(int id, const at::Tensor& input, const Piece& piece) 
   std::vector<int64_t> shape = input.sizes().vec();
   shape[0] = static_cast<int64_t>(std::bit_ceil<uint64_t>(count));  // So that batches share few graphs.
 
-  static std::mutex one_at_a_time;  // A graph has one set of buffers, and a process records one graph at a time.
+  static std::mutex
+      one_at_a_time;  // A graph has one set of buffers, and a process records one graph at a time.
   const std::lock_guard lock(one_at_a_time);
   const auto known = std::find_if(graphs_->begin(), graphs_->end(),
                                   [&](const Graph& graph) { return graph.id == id && graph.shape == shape; });

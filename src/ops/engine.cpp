@@ -18,7 +18,8 @@ Precision parse_precision(const std::string& name) {
   for (size_t index = 0; index < std::size(kPrecisionNames); ++index) {
     if (name == kPrecisionNames[index]) return static_cast<Precision>(index);
   }
-  throw InputError("the precision '", name, "' is not supported; expected auto, f32, int16, int8, bf16 or f16");
+  throw InputError("the precision '", name,
+                   "' is not supported; expected auto, f32, int16, int8, bf16 or f16");
 }
 
 std::string to_string(Precision precision) { return kPrecisionNames[static_cast<int>(precision)]; }
@@ -34,7 +35,6 @@ std::string to_string(Device device) { return device == Device::cpu ? "cpu" : "c
 void check_device(const std::string& name) {
   if (parse_device(name) == Device::cuda) require_cuda();
 }
-
 
 Precision usual_precision(Device device) {
   if (device == Device::cuda) return Precision::f16;

@@ -69,12 +69,16 @@ at::Tensor InvertedResidual::operator()(const at::Tensor& maps) const {
 }
 
 void InvertedResidual::run_expansion(const kernels::InputMap& in, kernels::Range lines, float* out) const {
-  expand_->multiply({{in.at(lines.begin, 0), in.channels, in.channels}, (lines.end - lines.begin) * in.width, out, clamp_});
+  expand_->multiply(
+      {{in.at(lines.begin, 0), in.channels, in.channels}, (lines.end - lines.begin) * in.width, out, clamp_});
 }
 
-void InvertedResidual::run_projection(const float* filtered, const kernels::InputMap& in, const kernels::OutputMap& out,
-                               kernels::Range lines) const {
-  project_->multiply({{filtered, wide_, wide_}, (lines.end - lines.begin) * out.width, out.at(lines.begin, 0), {},
+void InvertedResidual::run_projection(const float* filtered, const kernels::InputMap& in,
+                                      const kernels::OutputMap& out, kernels::Range lines) const {
+  project_->multiply({{filtered, wide_, wide_},
+                      (lines.end - lines.begin) * out.width,
+                      out.at(lines.begin, 0),
+                      {},
                       residual_ ? in.at(lines.begin, 0) : nullptr});
 }
 
@@ -119,7 +123,8 @@ void InvertedResidual::run_fused(const kernels::InputMap& in, const kernels::Out
   };
   for (int64_t top = lines.begin; top < lines.end; top += out_group) {
     const int64_t bottom = std::min(top + out_group, lines.end);
-    for (int64_t y = top; y < bottom; ++y) filter_line(in, line_at, y, filtered + (y - top) * out.width * wide_);
+    for (int64_t y = top; y < bottom; ++y)
+      filter_line(in, line_at, y, filtered + (y - top) * out.width * wide_);
     run_projection(filtered, in, out, {top, bottom});
   }
 }

@@ -25,7 +25,7 @@ class InvertedResidual {
   void filter_line(const kernels::InputMap& in, const LineAt& line_at, int64_t y, float* out) const;
   void run_expansion(const kernels::InputMap& in, kernels::Range lines, float* out) const;
   void run_projection(const float* filtered, const kernels::InputMap& in, const kernels::OutputMap& out,
-               kernels::Range lines) const;
+                      kernels::Range lines) const;
 
   int64_t wide_, outputs_, stride_;
   bool residual_;

@@ -68,12 +68,17 @@ Conv::Conv(const ConvSpec& spec, const Backend& backend)
   const float* weight = folded.weight.const_data_ptr<float>();
   const float* bias = folded.bias.const_data_ptr<float>();
   if (!backend.uses_kernels()) {
-    plain_ = {backend.place(folded.weight.permute({0, 3, 1, 2})), backend.place(folded.bias), {}, stride_, spec.activation};
+    plain_ = {backend.place(folded.weight.permute({0, 3, 1, 2})),
+              backend.place(folded.bias),
+              {},
+              stride_,
+              spec.activation};
   } else if (size_ == 3 && stride_ == 1 && WinogradConv::suits(inputs_, outputs_)) {
     winograd_.emplace(weight, bias, inputs_, outputs_, backend.precision);
   } else {
     // The picture itself loses too much in int8.
-    direct_.emplace(weight, bias, outputs_, size_ * size_ * inputs_, backend.format(inputs_ > 3 ? spec.name : ""));
+    direct_.emplace(weight, bias, outputs_, size_ * size_ * inputs_,
+                    backend.format(inputs_ > 3 ? spec.name : ""));
   }
 }
 
@@ -99,8 +104,10 @@ at::Tensor Conv::run_plain(const at::Tensor& maps, const at::Tensor& residual) c
   const std::array<int64_t, 2> stride{stride_, stride_}, padding{size_ / 2, size_ / 2}, dilation{1, 1};
   const int64_t groups = maps.size(1) / inputs_;
   if (maps.is_cuda() && spec.activation == Activation::relu && maps.scalar_type() == at::kHalf) {
-    return residual.defined() ? at::cudnn_convolution_add_relu(maps, spec.weight, residual, 1, spec.bias, stride, padding, dilation, groups)
-                              : at::cudnn_convolution_relu(maps, spec.weight, spec.bias, stride, padding, dilation, groups);
+    return residual.defined()
+               ? at::cudnn_convolution_add_relu(maps, spec.weight, residual, 1, spec.bias, stride, padding,
+                                                dilation, groups)
+               : at::cudnn_convolution_relu(maps, spec.weight, spec.bias, stride, padding, dilation, groups);
   }
   at::Tensor out = at::conv2d(maps, spec.weight, spec.bias, stride, padding, dilation, groups);
   if (const auto& norm = spec.norm) {
@@ -129,9 +136,13 @@ void Conv::run_direct(kernels::InputMap in, const kernels::OutputMap& out, const
   direct_->multiply({windows, out.height * out.width, out.data, clamp_, residual});
 }
 
-Linear::Linear(const at::Tensor& weight, const at::Tensor& bias, const Backend& backend, Activation activation)
+Linear::Linear(const at::Tensor& weight, const at::Tensor& bias, const Backend& backend,
+               Activation activation)
     : activation_(activation) {
-  if (!backend.uses_kernels()) { weight_ = backend.place(weight); bias_ = backend.place(bias); } else {
+  if (!backend.uses_kernels()) {
+    weight_ = backend.place(weight);
+    bias_ = backend.place(bias);
+  } else {
     packed_.emplace(weight.contiguous().const_data_ptr<float>(), bias.contiguous().const_data_ptr<float>(),
                     weight.size(0), weight.size(1), backend.format());
   }
@@ -142,14 +153,16 @@ at::Tensor Linear::operator()(const at::Tensor& rows, const at::Tensor& residual
   const at::Tensor in = rows.contiguous();
   const at::Tensor addend = residual.defined() ? residual.contiguous() : residual;
   at::Tensor out = borrow_tensor({in.size(0), packed_->columns()});
-  packed_->multiply({{in.const_data_ptr<float>(), in.size(1), in.size(1)}, in.size(0), out.mutable_data_ptr<float>(),
-                     clamp_of(activation_), addend.defined() ? addend.const_data_ptr<float>() : nullptr});
+  packed_->multiply({{in.const_data_ptr<float>(), in.size(1), in.size(1)},
+                     in.size(0),
+                     out.mutable_data_ptr<float>(),
+                     clamp_of(activation_),
+                     addend.defined() ? addend.const_data_ptr<float>() : nullptr});
   return out;
 }
 
 at::Tensor max_pool(const at::Tensor& maps, const Backend& backend) {
-  if (!backend.uses_kernels() || maps.size(1) % kernels::kPanel != 0)
-    return at::max_pool2d(maps, 3, 2, 1);
+  if (!backend.uses_kernels() || maps.size(1) % kernels::kPanel != 0) return at::max_pool2d(maps, 3, 2, 1);
   const at::Tensor in = channels_last(maps);
   at::Tensor out = borrow_maps(in.size(0), in.size(1), ceil_div(in.size(2), 2), ceil_div(in.size(3), 2));
   for (int64_t image = 0; image < in.size(0); ++image) {

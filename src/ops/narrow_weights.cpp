@@ -40,7 +40,8 @@ ColumnTerms to_int8(const kernels::Narrowing& narrowing, const Values& weights, 
   // Two weights that meet in a 16-bit sum of products with bytes may add up to 128. Rounding may add one.
   const auto parts = balanced.reshaped(weights.size() / 4, 4);
   const float scale = std::max({balanced.abs().maxCoeff(), (parts.col(0) + parts.col(1)).abs().maxCoeff(),
-                                (parts.col(2) + parts.col(3)).abs().maxCoeff(), kTiny}) / 127;
+                                (parts.col(2) + parts.col(3)).abs().maxCoeff(), kTiny}) /
+                      127;
   const Values levels = (balanced / scale).rint();
   pack_words<4>(levels, words);
   const ValuesView mean(inputs.mean.data(), std::ssize(inputs.mean));
@@ -55,7 +56,8 @@ std::vector<float> balance_inputs(const float* weights, int64_t columns, const I
   const ValuesView input_sizes(inputs.root_mean_square.data(), std::ssize(inputs.root_mean_square));
   const int64_t depth = input_sizes.size();
   Values weight_sizes = Values::Zero(depth);
-  for (int64_t column = 0; column < columns; ++column) {  // Each has a scale of its own, so each counts alike.
+  for (int64_t column = 0; column < columns;
+       ++column) {  // Each has a scale of its own, so each counts alike.
     const ValuesView values(weights + column * depth, depth);
     weight_sizes += values.square() / (values.square().sum() + kTiny);
   }
@@ -70,13 +72,15 @@ ColumnTerms narrow_column(const kernels::Narrowing& narrowing, std::span<const f
                           const InputStatistics* inputs, float* words) {
   const int64_t depth = std::ssize(weights);
   if (narrowing.precision == Precision::bf16) {
-    kernels::narrow_rows(narrowing, {.data = weights.data(), .length = depth}, {0, 1}, words, nullptr);
+    float no_scale = 0;
+    kernels::narrow_rows(narrowing, {.data = weights.data(), .length = depth}, {0, 1}, words, &no_scale);
     return {};
   }
-  Values padded =
-      Values::Zero(kernels::values_per_word(narrowing.precision) * kernels::word_count(narrowing.precision, depth));
+  Values padded = Values::Zero(kernels::values_per_word(narrowing.precision) *
+                               kernels::word_count(narrowing.precision, depth));
   padded.head(depth) = ValuesView(weights.data(), depth);
-  return narrowing.precision == Precision::int16 ? to_int16(padded, words) : to_int8(narrowing, padded, *inputs, words);
+  return narrowing.precision == Precision::int16 ? to_int16(padded, words)
+                                                 : to_int8(narrowing, padded, *inputs, words);
 }
 
 }  // namespace offramp

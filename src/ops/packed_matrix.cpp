@@ -16,10 +16,11 @@ using kernels::kTileRows;
 constexpr int64_t kCachedWords = int64_t{32} * 1024;  // A quarter of a small L2 cache.
 
 /// Narrowing a row takes about as long as 16 of its f32 dot products.
-bool repays_narrowing(int64_t columns, int64_t depth) { return columns >= 24 && depth >= 16 && columns * depth >= 1024; }
+bool repays_narrowing(int64_t columns, int64_t depth) {
+  return columns >= 24 && depth >= 16 && columns * depth >= 1024;
+}
 
 }  // namespace
-
 
 int64_t packed_size(int64_t columns, int64_t depth) { return round_up(columns, kPanel) * depth; }
 
@@ -46,14 +47,17 @@ PackedMatrix::PackedMatrix(const float* weights, const float* bias, int64_t colu
       observer_(format.observer) {
   if (bias != nullptr) std::copy_n(bias, columns, bias_.begin());
   if (precision_ == Precision::int8) {
-    if (std::ssize(format.inputs->mean) != depth) throw ModelError("the calibration does not fit the network");
+    if (std::ssize(format.inputs->mean) != depth)
+      throw ModelError("the calibration does not fit the network");
     balance_ = balance_inputs(weights, columns, *format.inputs);
     is_signed_ = format.inputs->is_signed;
   }
-  parallel_tasks(ceil_div(columns, kPanel), [&](int64_t panel) { pack_panel(weights, depth, panel * kPanel, format.inputs); });
+  parallel_tasks(ceil_div(columns, kPanel),
+                 [&](int64_t panel) { pack_panel(weights, depth, panel * kPanel, format.inputs); });
 }
 
-void PackedMatrix::pack_panel(const float* weights, int64_t depth, int64_t first, const InputStatistics* inputs) {
+void PackedMatrix::pack_panel(const float* weights, int64_t depth, int64_t first,
+                              const InputStatistics* inputs) {
   const int64_t count = std::min(kPanel, columns_ - first);
   std::vector<float> words(precision_ == Precision::f32 ? 0 : count * words_);
   for (int64_t column = first; column < first + count && !words.empty(); ++column) {
@@ -85,21 +89,27 @@ kernels::Gemm PackedMatrix::gemm(const Product& product, const float* scratch) c
 void PackedMatrix::multiply(const Product& product) const {
   if (observer_) observer_->add(product.rows, product.count);
   const bool cached = columns_ * words_ <= 2 * kCachedWords;
-  cached && product.count >= kTileRows * available_threads() ? multiply_by_rows(product) : multiply_by_blocks(product);
+  cached&& product.count >= kTileRows* available_threads() ? multiply_by_rows(product)
+                                                           : multiply_by_blocks(product);
 }
 
 // The weights stay in L2, and a few rows at a time go from narrowing to the product through L1.
 void PackedMatrix::multiply_by_rows(const Product& product) const {
   constexpr int64_t kScratchWords = 3072;
   const int64_t even = round_up(ceil_div(product.count, available_threads()), kTileRows);
-  const int64_t height = std::min(even, kTileRows * std::clamp<int64_t>(kScratchWords / words_ / kTileRows, 2, 20));
+  const int64_t height =
+      std::min(even, kTileRows * std::clamp<int64_t>(kScratchWords / words_ / kTileRows, 2, 20));
   parallel_ranges(product.count, height, [&](int64_t begin, int64_t end) {
-    if (precision_ == Precision::f32) return kernels::gemm_block(gemm(product, nullptr), {begin, end}, {0, columns_});
+    if (precision_ == Precision::f32)
+      return kernels::gemm_block(gemm(product, nullptr), {begin, end}, {0, columns_});
     thread_local std::vector<float> scratch;
     const int64_t count = end - begin;
     if (std::ssize(scratch) < count * (stride() + 1)) scratch.resize(count * (stride() + 1));
     kernels::narrow_rows(narrowing(), product.rows, {begin, end}, scratch.data(), &scratch[count * stride()]);
-    const Product part{{}, count, product.out + begin * columns_, product.clamp,
+    const Product part{{},
+                       count,
+                       product.out + begin * columns_,
+                       product.clamp,
                        product.residual != nullptr ? product.residual + begin * columns_ : nullptr};
     kernels::Gemm block = gemm(part, scratch.data());
     block.fetch_ahead = count == product.count;
@@ -114,26 +124,30 @@ void PackedMatrix::multiply_by_blocks(const Product& product) const {
   Buffer scratch;
   if (precision_ != Precision::f32) {
     scratch = borrow_floats(product.count * (stride() + 1));
-    parallel_ranges(product.count, ceil_div(product.count, available_threads()), [&](int64_t begin, int64_t end) {
-      kernels::narrow_rows(narrowing(), product.rows, {begin, end}, scratch.get() + begin * stride(),
-                           scratch.get() + product.count * stride() + begin);
-    });
+    parallel_ranges(
+        product.count, ceil_div(product.count, available_threads()), [&](int64_t begin, int64_t end) {
+          kernels::narrow_rows(narrowing(), product.rows, {begin, end}, scratch.get() + begin * stride(),
+                               scratch.get() + product.count * stride() + begin);
+        });
   }
   kernels::Gemm whole = gemm(product, scratch.get());
   whole.fetch_ahead = true;
 
   const int64_t wanted_tasks = available_threads() == 1 ? 1 : 4 * available_threads();
   int64_t row_blocks = ceil_div(product.count, kMostRows);
-  int64_t width = std::max(kWidestTile, kCachedWords / std::min<int64_t>(words_, 512) / kWidestTile * kWidestTile);
+  int64_t width =
+      std::max(kWidestTile, kCachedWords / std::min<int64_t>(words_, 512) / kWidestTile * kWidestTile);
   while (width > kWidestTile && row_blocks * ceil_div(columns_, width) < wanted_tasks) width -= kWidestTile;
   const int64_t column_blocks = ceil_div(columns_, width);
-  if (row_blocks * column_blocks < available_threads() * 2) row_blocks = ceil_div(wanted_tasks, column_blocks);
+  if (row_blocks * column_blocks < available_threads() * 2)
+    row_blocks = ceil_div(wanted_tasks, column_blocks);
   const int64_t height = round_up(ceil_div(product.count, row_blocks), kTileRows);
 
   parallel_tasks(ceil_div(product.count, height) * column_blocks, [&](int64_t task) {
     const int64_t row = task / column_blocks * height;
     const int64_t column = task % column_blocks * width;
-    kernels::gemm_block(whole, {row, std::min(row + height, product.count)}, {column, std::min(column + width, columns_)});
+    kernels::gemm_block(whole, {row, std::min(row + height, product.count)},
+                        {column, std::min(column + width, columns_)});
   });
 }
 

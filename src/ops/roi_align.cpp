@@ -72,8 +72,10 @@ void align_roi(const kernels::InputMap& map, const Box& box, const RoiAlignOptio
   }
 }
 
-/// The same samples through ATen. A point of the grid runs from -1 to 1 between the centres of the outer cells.
-at::Tensor align_on_gpu(std::span<const at::Tensor> levels, std::span<const PyramidRegion> regions, int size) {
+/// The same samples through ATen. A point of the grid runs from -1 to 1 between the centres of the outer
+/// cells.
+at::Tensor align_on_gpu(std::span<const at::Tensor> levels, std::span<const PyramidRegion> regions,
+                        int size) {
   const int64_t channels = levels[0].size(1);
   const int64_t side = int64_t{RoiAlignOptions{}.samples} * size;
   const at::Tensor steps = at::arange(side, levels[0].options().dtype(at::kFloat)).add(0.5).div(side);
@@ -92,26 +94,30 @@ at::Tensor align_on_gpu(std::span<const at::Tensor> levels, std::span<const Pyra
     const at::Tensor by_box = at::tensor(spans).view({-1, 4}).to(maps.device());
     const auto along = [&](int column, int axis) {
       const at::Tensor cells = by_box.narrow(1, column, 1).addcmul(by_box.narrow(1, column + 1, 1), steps);
-      const at::Tensor points = cells.mul(2.0 / static_cast<double>(std::max<int64_t>(maps.size(axis) - 1, 1))).sub(1);
+      const at::Tensor points =
+          cells.mul(2.0 / static_cast<double>(std::max<int64_t>(maps.size(axis) - 1, 1))).sub(1);
       return points.unsqueeze(4 - axis).expand({-1, side, side});
     };
     const at::Tensor grid = at::stack({along(0, 3), along(2, 2)}, 3).view({1, -1, side, 2});
     constexpr int64_t kBilinear = 0, kRepeatBorder = 1;
     const at::Tensor samples = at::grid_sampler_2d(maps.to(at::kFloat), grid, kBilinear, kRepeatBorder, true);
     const at::Tensor cells = at::avg_pool2d(samples, side / size).view({channels, std::ssize(rows), -1});
-    out.index_copy_(0, at::tensor(rows).to(maps.device()), cells.permute({1, 2, 0}).flatten(1).to(out.dtype()));
+    out.index_copy_(0, at::tensor(rows).to(maps.device()),
+                    cells.permute({1, 2, 0}).flatten(1).to(out.dtype()));
   }
   return out;
 }
 
 }  // namespace
 
-at::Tensor align_regions(std::span<const at::Tensor> levels, std::span<const PyramidRegion> regions, int size) {
+at::Tensor align_regions(std::span<const at::Tensor> levels, std::span<const PyramidRegion> regions,
+                         int size) {
   if (levels[0].is_cuda()) return align_on_gpu(levels, regions, size);
   at::Tensor out = borrow_tensor({std::ssize(regions), levels[0].size(1) * size * size});
   float* const rows = out.mutable_data_ptr<float>();
   parallel_tasks(std::ssize(regions), [&](int64_t index) {
-    align_roi(input_map(levels[regions[index].level], 0), regions[index].box, {.size = size}, rows + index * out.size(1));
+    align_roi(input_map(levels[regions[index].level], 0), regions[index].box, {.size = size},
+              rows + index * out.size(1));
   });
   return out;
 }

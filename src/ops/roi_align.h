@@ -10,6 +10,7 @@ struct PyramidRegion {
 };
 
 /// [regions, size * size * channels]: RoIAlign from the channels-last levels of one image, on their device.
-at::Tensor align_regions(std::span<const at::Tensor> levels, std::span<const PyramidRegion> regions, int size);
+at::Tensor align_regions(std::span<const at::Tensor> levels, std::span<const PyramidRegion> regions,
+                         int size);
 
 }  // namespace offramp

@@ -22,8 +22,10 @@ at::Tensor borrow_maps(int64_t images, int64_t channels, int64_t height, int64_t
 
 void check_maps(const at::Tensor& maps, int64_t channels, const char* what, Device device) {
   if (!maps.defined()) throw InputError(what, " got an undefined tensor");
-  const bool usable = maps.is_cpu() ? maps.scalar_type() == at::kFloat : device == Device::cuda && maps.is_cuda() && maps.is_floating_point();
-  if (maps.dim() != 4 || maps.size(1) != channels || maps.numel() == 0 || !usable || maps.layout() != at::kStrided) {
+  const bool usable = maps.is_cpu() ? maps.scalar_type() == at::kFloat
+                                    : device == Device::cuda && maps.is_cuda() && maps.is_floating_point();
+  if (maps.dim() != 4 || maps.size(1) != channels || maps.numel() == 0 || !usable ||
+      maps.layout() != at::kStrided) {
     throw InputError(what, " got ", maps.toString(), maps.sizes(), "; expected a float32 CPU tensor [N, ",
                      channels, ", H, W]");
   }

@@ -88,7 +88,8 @@ void WinogradConv::run(const kernels::InputMap& in, const kernels::OutputMap& ou
       kernels::winograd_input(in, y, x, {spread.get() + tile * in.channels, in_stride});
     });
     parallel_tasks(kWinogradPlanes, [&](int64_t plane) {
-      planes_[plane].multiply({{spread.get() + plane * in_stride, in.channels, in.channels}, count,
+      planes_[plane].multiply({{spread.get() + plane * in_stride, in.channels, in.channels},
+                               count,
                                products.get() + plane * out_stride});
     });
     for_each_tile([&](int64_t tile, int64_t y, int64_t x) {

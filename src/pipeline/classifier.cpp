@@ -1,32 +1,12 @@
 #include "offramp/classifier.h"
 
-#include <c10/core/GradMode.h>
-
 #include "nets/model_parts.h"
 #include "offramp/agreement_policy.h"
 #include "ops/parallel.h"
 #include "ops/thread_scope.h"
+#include "pipeline/offload.h"
 
 namespace offramp {
-namespace {
-
-struct Answer {
-  int class_id = -1;
-  double confidence = 0;
-};
-
-Answer answer_of(const at::Tensor& logits, const std::string& model) {
-  const std::span values(logits.const_data_ptr<float>(), logits.numel());
-  const auto best = std::max_element(values.begin(), values.end());
-  double sum = 0;
-  for (const float value : values) sum += std::exp(value - *best);
-  if (std::isnan(sum)) throw ModelError(model, " gave NaN logits: its weights are damaged");
-  return {static_cast<int>(best - values.begin()), 1 / sum};
-}
-
-Plan plan_with(ExitPolicy* policy) { return policy != nullptr ? policy->choose() : Plan{.bypass = true}; }
-
-}  // namespace
 
 bool parse_exit_mode(const std::string& name) {
   if (name != "auto" && name != "off")
@@ -34,20 +14,12 @@ bool parse_exit_mode(const std::string& name) {
   return name == "auto";
 }
 
-/// One picture's plan, and the answers of the exits that it reached.
-struct Classifier::Journey {
-  Plan plan;
-  Picture picture{};
-
-  std::vector<Answer> answers{};
-  std::string error{};
-};
-
 Classifier::Classifier(EarlyExitModel model, ClassifyOptions options)
     : model_(std::move(model)), policy_(std::move(options.policy)), threads_(options.threads) {
   const std::vector<ExitInfo> exits = exit_infos(model_.parts().exits());
   resolve_threads(threads_);
   if (!options.exits && policy_) throw InputError("a policy has nothing to decide when exits are off");
+  if (options.server) offload_ = std::make_shared<Offload>(model_, std::move(options.server), threads_);
   if (!options.exits) return;
   if (!policy_) policy_ = std::make_shared<AgreementPolicy>();
   policy_->attach(exits, model_.parts().identity, 1 - model_.precision_agreement().value_or(1));
@@ -58,58 +30,12 @@ Classifier::Classifier(const std::string& model, const ClassifyOptions& options)
 
 int Classifier::decoding_size() const { return model_.parts().crop().decoding_size(); }
 
-void Classifier::travel(std::vector<Journey*> journeys) const {
-  const c10::NoGradGuard no_gradients;
-  const EarlyExitModel::Parts& model = model_.parts();
-  const auto input_at = [&](int size) {
-    std::vector<FrameView> views;
-    views.reserve(journeys.size());
-    for (const Journey* journey : journeys) views.push_back(journey->picture.view);
-    return model.crop()(views, size);
-  };
-  ClassifierPass pass(*model.network.backbone, input_at, &model.tapped_stages);
-  for (int exit = 0; !journeys.empty(); ++exit) {
-    const bool last = exit + 1 == std::ssize(model.exits());
-    const auto asks = [&](const Journey* journey) { return last || !journey->plan.bypass; };
-    if (std::ranges::none_of(journeys, asks)) continue;
-    const at::Tensor logits = pass.logits(model.exits()[exit]);
-    std::vector<int64_t> rows;
-    std::vector<Journey*> going_on;
-    for (int64_t row = 0; row < std::ssize(journeys); ++row) {
-      Journey& journey = *journeys[row];
-      if (asks(&journey)) {
-        journey.answers.push_back(answer_of(logits[row], model_.name()));
-        if (last || journey.plan.leaves(exit, journey.answers.back().confidence)) continue;
-      }
-      rows.push_back(row);
-      going_on.push_back(&journey);
-    }
-    if (!rows.empty() && rows.size() < journeys.size()) pass.keep_rows(rows);
-    journeys = going_on;
-  }
-}
-
-void Classifier::travel(std::span<Journey> journeys, const LoadPicture& load) const {
-  const ThreadScope threads(threads_);
-  // A CPU is fastest with a picture to a core, and a GPU with all of them at once.
-  const bool together = model_.device() == Device::cuda;
-  parallel_tasks(std::ssize(journeys), [&](int64_t index) {
-    Journey& journey = journeys[index];
-    try {
-      journey.picture = load(index);
-      journey.picture.view.check();
-      if (together) return;
-      travel({&journey});
-      journey.picture = {};
-    } catch (const InputError& error) {
-      journey = {.plan = {}, .error = error.what()};
-    }
-  });
-  std::vector<Journey*> loaded;
-  for (Journey& journey : journeys) {
-    if (together && journey.error.empty()) loaded.push_back(&journey);
-  }
-  travel(loaded);
+Plan Classifier::plan() const {
+  if (!policy_) return {.bypass = true};
+  if (offload_) policy_->set_delay_overhead(offload_->delay_overhead());
+  Plan plan = policy_->choose();
+  plan.bypass = plan.bypass && !offload_;  // Exits that lose time here still spare the network.
+  return plan;
 }
 
 Classification Classifier::conclude(const Journey& journey) {
@@ -132,15 +58,28 @@ Classification Classifier::conclude(const Journey& journey) {
   const std::string& exit = (journey.plan.bypass ? exits.back() : exits[reached - 1]).site.name;
   ++stats_.pictures;
   ++stats_.exits[exit];
-  return {answer.class_id, model_.labels()[answer.class_id], static_cast<float>(answer.confidence), exit};
+  stats_.served += journey.served ? 1 : 0;
+  stats_.fallbacks += journey.fallback.empty() ? 0 : 1;
+  return {answer.class_id,
+          model_.labels()[answer.class_id],
+          static_cast<float>(answer.confidence),
+          exit,
+          "",
+          !offload_        ? ""
+          : journey.served ? "server"
+                           : "device",
+          journey.fallback};
 }
 
-Classification Classifier::operator()(const FrameView& picture) {
-  picture.check();
-  const ThreadScope threads(threads_);
-  Journey journey{plan_with(policy_.get()), {picture, nullptr}};
-  travel({&journey});
-  return conclude(journey);
+Classification Classifier::operator()(const FrameView& picture) { return classify({picture, nullptr}); }
+
+Classification Classifier::classify(const Picture& picture) {
+  picture.view.check();
+  Classification result;
+  run(
+      1, [&](int64_t /*index*/) { return picture; },
+      [&](int64_t /*index*/, const Classification& only) { result = only; });
+  return result;
 }
 
 std::vector<Classification> Classifier::operator()(std::span<const FrameView> pictures) {
@@ -154,6 +93,11 @@ std::vector<Classification> Classifier::operator()(std::span<const FrameView> pi
 
 void Classifier::run(int64_t count, const LoadPicture& load,
                      const std::function<void(int64_t, const Classification&)>& receive) {
+  if (offload_) {
+    return offload_->run(
+        count, load, [&] { return plan(); },
+        [&](int64_t index, const Journey& journey) { receive(index, conclude(journey)); });
+  }
   // The policy hears of a group's pictures together. A fixed size keeps the answers the same on any number of
   // cores.
   constexpr int64_t kGroup = 32;
@@ -161,8 +105,15 @@ void Classifier::run(int64_t count, const LoadPicture& load,
     // A new policy learns fast, so its first groups are short.
     const int64_t size = policy_ ? std::clamp<int64_t>(policy_->rounds() / 4, 4, kGroup) : kGroup;
     std::vector<Journey> journeys(std::min(size, count - first));
-    for (Journey& journey : journeys) journey.plan = plan_with(policy_.get());
-    travel(journeys, [&](int64_t index) { return load(first + index); });
+    std::vector<Journey*> group;
+    for (Journey& journey : journeys) {
+      journey.plan = plan();
+      group.push_back(&journey);
+    }
+    {
+      const ThreadScope threads(threads_);
+      load_and_travel(model_, group, [&](int64_t index) { return load(first + index); });
+    }
     std::vector<Classification> results(journeys.size());
     std::ranges::transform(journeys, results.begin(),
                            [&](const Journey& journey) { return conclude(journey); });

@@ -15,17 +15,36 @@ DetectionStream::DetectionStream(DetectionStream&&) noexcept = default;
 DetectionStream& DetectionStream::operator=(DetectionStream&&) noexcept = default;
 DetectionStream::~DetectionStream() = default;
 
-FrameResult DetectionStream::process(const FrameView& frame, FrameResult result) {
-  const Stopwatch clock;
-  result.size = frame.size;
-  method_->answer(frame, result, stats_);
+void DetectionStream::count(const FrameResult& result, double seconds) {
   next_number_ = result.frame + 1;
   next_time_ = result.time + 1 / kDefaultFps;
   ++stats_.frames;
   ++stats_.exits[result.exit];
-  stats_.seconds += clock.seconds();
+  stats_.seconds += seconds;
+}
+
+FrameResult DetectionStream::process(const FrameView& frame, FrameResult result) {
+  const Stopwatch clock;
+  result.size = frame.size;
+  method_->answer(frame, result, stats_);
+  count(result, clock.seconds());
   return result;
 }
+
+std::optional<FrameResult> DetectionStream::answer_in_turn(const Frame& frame, const Turn& turn,
+                                                           double notice) {
+  const Stopwatch clock;
+  FrameResult result{.frame = frame.number,
+                     .time = frame.time,
+                     .detections = {},
+                     .size = frame.view.size,
+                     .file = frame.file};
+  if (!method_->answer_in_turn(frame.view, result, stats_, turn, notice)) return std::nullopt;
+  count(result, clock.seconds());
+  return result;
+}
+
+void DetectionStream::forget_scene() { method_->forget_scene(); }
 
 FrameResult DetectionStream::operator()(const FrameView& frame, std::optional<double> time) {
   return process(frame,

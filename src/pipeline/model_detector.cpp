@@ -28,8 +28,10 @@ void check_detect_options(const EarlyExitModel& model, const DetectOptions& opti
 }
 
 GateOptions gate_options(const EarlyExitModel& model, const DetectOptions& options) {
-  // The gate may spend only what the precision leaves of the budget. A value out of range goes on to be refused.
-  const double rounding_loss = options.agreement < 0.5 || options.agreement > 1 ? 0 : 1 - model.precision_agreement().value_or(1);
+  // The gate may spend only what the precision leaves of the budget. A value out of range goes on to be
+  // refused.
+  const double rounding_loss =
+      options.agreement < 0.5 || options.agreement > 1 ? 0 : 1 - model.precision_agreement().value_or(1);
   return {.min_score = options.min_score,
           .mask = options.mask,
           .agreement = options.agreement + std::min(rounding_loss, std::max(0.0, 1 - options.agreement)),

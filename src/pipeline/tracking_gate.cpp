@@ -27,13 +27,35 @@ class TrackingGate : public DetectionStream::Method {
   }
 
   void answer(const FrameView& frame, FrameResult& result, DetectStats& stats) override {
+    answer_in_turn(
+        frame, result, stats,
+        [](double /*staleness*/, const std::function<void()>& run) {
+          run();
+          return true;
+        },
+        0);
+  }
+
+  void forget_scene() override { sentry_.forget_scene(); }
+
+  bool answer_in_turn(const FrameView& frame, FrameResult& result, DetectStats& stats,
+                      const DetectionStream::Turn& turn, double notice) override {
     check_idle();
-    if (sentry_.needs_detector(SmallFrame(frame), result.time)) {
-      const Stopwatch clock;
-      std::vector<Detection> found = detect(frame);
-      stats.detector_seconds += clock.seconds();
-      stats.audits += sentry_.is_auditing() ? 1 : 0;
-      sentry_.correct(wanted(std::move(found), frame.size));
+    if (sentry_.needs_detector(SmallFrame(frame), result.time, notice)) {
+      std::vector<Detection> found;
+      const auto run = [&] {
+        const Stopwatch clock;
+        found = detect(frame);
+        stats.detector_seconds += clock.seconds();
+      };
+      if (turn(sentry_.staleness(), run)) {
+        stats.audits += sentry_.is_auditing() ? 1 : 0;
+        sentry_.correct(wanted(std::move(found), frame.size));
+      } else if (sentry_.defer()) {
+        result.exit = "deferred";
+      } else {
+        return false;
+      }
     } else {
       result.exit = TinyTeem::kName;
     }
@@ -45,6 +67,7 @@ class TrackingGate : public DetectionStream::Method {
     ++frames_;
     stats.estimated_agreement =
         (earlier_agreement_ + sentry_.audit().estimated_agreement() * frames_) / (earlier_frames_ + frames_);
+    return true;
   }
 
   void reset() override {

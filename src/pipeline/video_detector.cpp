@@ -16,10 +16,10 @@ GateMode parse_gate_mode(const std::string& name) {
 }
 
 VideoDetector::VideoDetector(EarlyExitModel model, const DetectOptions& options)
-    : DetectionStream(
-          options.gate == GateMode::automatic
-              ? tracking_gate(model_detector(model, options), model.parts().tiny_teem, gate_options(model, options))
-              : teem_gate(model, options)),
+    : DetectionStream(options.gate == GateMode::automatic
+                          ? tracking_gate(model_detector(model, options), model.parts().tiny_teem,
+                                          gate_options(model, options))
+                          : teem_gate(model, options)),
       model_(std::move(model)),
       options_(options) {}
 

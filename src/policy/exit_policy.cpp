@@ -38,6 +38,10 @@ void ExitPolicy::attach(std::span<const ExitInfo> exits, const std::string& mode
   start(exits);
 }
 
+void ExitPolicy::set_delay_overhead(double overhead) {
+  delay_overhead_ = checked("the delay's overhead", overhead, 0, 1);
+}
+
 Plan ExitPolicy::choose() {
   const std::lock_guard lock(mutex_);
   Plan plan{.round = rounds_++};

@@ -37,6 +37,7 @@ double GainLearner::optimistic_gain(const Bin& bin, int exit, double log_rounds)
 void GainLearner::decide(Plan& plan) {
   const double log_rounds = std::log(static_cast<double>(plan.round - first_round_ + 2));
   for (int exit = 0; exit < exit_count(); ++exit) {
+    const double delay = exit + 1 == exit_count() ? delay_overhead() : 0;
     int best_arm = 0;
     double value = 0;
     double best_value = 0;
@@ -44,7 +45,7 @@ void GainLearner::decide(Plan& plan) {
       const Bin& below = bins_[exit][arm - 1];
       // A bin that no input has reached yet counts as one input in its middle.
       const Bin bin = below.arrivals > 0 ? below : Bin{.arrivals = 1, .headroom = 1.05 - arm_threshold(arm)};
-      value += bin.arrivals * optimistic_gain(bin, exit, log_rounds);
+      value += bin.arrivals * (optimistic_gain(bin, exit, log_rounds) - delay);
       if (value > best_value) {
         best_value = value;
         best_arm = arm;

@@ -11,7 +11,8 @@ void UCB1::decide(Plan& plan) {
   const double log_t = std::log(static_cast<double>(plan.round + 1));
   // An arm whose first feedback is still on its way is as promising as a new one.
   const auto index = [&](int arm) {
-    return counts_[arm] == 0 ? INFINITY : mean_rewards_[arm] + c_ * std::sqrt(log_t / counts_[arm]);
+    const double delay = delay_overhead() * whole_ways_[arm] / std::max(plays_[arm], 1.0);
+    return counts_[arm] == 0 ? INFINITY : mean_rewards_[arm] - delay + c_ * std::sqrt(log_t / counts_[arm]);
   };
   int best = 0;
   for (int arm = 1; arm < kArms; ++arm) {
@@ -23,6 +24,8 @@ void UCB1::decide(Plan& plan) {
 void UCB1::learn(const Plan& plan, const Feedback& feedback) {
   const auto arm = std::lround(checked("the plan's threshold", plan.thresholds[0], 0, 1) * (kArms - 1));
   mean_rewards_[arm] += (reward(feedback.confidences) - mean_rewards_[arm]) / ++counts_[arm];
+  plays_[arm] += 1;
+  whole_ways_[arm] += std::ssize(feedback.confidences) > exit_count() ? 1 : 0;
 }
 
 void UCB1::visit(PolicyState& state) {

@@ -24,15 +24,23 @@ Calibration Calibration::read(const std::filesystem::path& folder) {
       calibration.agreement[parse_precision(name)] = checked<double>("an agreement", share, 0, 1);
     for (const auto& [name, is_signed] : json.at("signed").items()) {
       const at::Tensor mean = weights[name].get("mean", {Weights::kAny});
-      calibration.layers[name] = {values_of(mean), values_of(weights[name].get("rms", mean.sizes()).abs()), is_signed};
+      calibration.layers[name] = {values_of(mean), values_of(weights[name].get("rms", mean.sizes()).abs()),
+                                  is_signed};
     }
+    calibration.settings = json.value("settings", Json::object());
     return calibration;
   });
 }
 
 void Calibration::write(const std::filesystem::path& folder) const {
-  ExitsFile file{{{"base", base}, {"fingerprint", fingerprint}, {"samples", samples}, {"signed", Json::object()}}, {}};
-  for (const auto& [precision, share] : agreement) file.description["agreement"][to_string(precision)] = share;
+  ExitsFile file{{{"base", base},
+                  {"fingerprint", fingerprint},
+                  {"samples", samples},
+                  {"settings", settings},
+                  {"signed", Json::object()}},
+                 {}};
+  for (const auto& [precision, share] : agreement)
+    file.description["agreement"][to_string(precision)] = share;
   for (const auto& [name, inputs] : layers) {
     file.description["signed"][name] = inputs.is_signed;
     file.tensors[name + ".mean"] = at::tensor(inputs.mean);

@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 
+#include "base/json.h"
 #include "ops/input_statistics.h"
 
 namespace offramp {
@@ -17,6 +18,8 @@ struct Calibration {
   LayerStatistics layers;
   int64_t samples = 0;
   std::map<Precision, double> agreement;  ///< With f32.
+  /// The model's `labels` and `preprocessing`, as in `ExitsFile`, whose own come first.
+  Json settings = Json::object();
 
   static Calibration read(const std::filesystem::path& folder);
   void write(const std::filesystem::path& folder) const;

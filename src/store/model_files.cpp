@@ -31,7 +31,8 @@ ModelFiles read_trained_files(const fs::path& folder) {
   if (fs::exists(files.weights)) return files;
   if (files.calibration) files.base = files.calibration->base;
   if (files.exits) {
-    files.base = reading_fields_of(files.exits->origin, [&] { return files.exits->description.value("base", ""); });
+    files.base =
+        reading_fields_of(files.exits->origin, [&] { return files.exits->description.value("base", ""); });
   }
   return files;
 }
@@ -50,8 +51,7 @@ ModelFiles locate_in_folder(const fs::path& folder, const Progress& progress) {
 ModelFiles ModelFiles::locate(const std::string& name, const Progress& progress) {
   const std::vector<std::string> known = catalogue_names();
   // As in transformers, a model folder of the same name comes first: it may just have been trained.
-  const bool here =
-      has_trained_files(name) || fs::exists(fs::path(name) / kWeightsName);
+  const bool here = has_trained_files(name) || fs::exists(fs::path(name) / kWeightsName);
   if (!here && std::find(known.begin(), known.end(), name) != known.end()) {
     const fs::path shipped = shipped_models_folder() / name;
     if (fs::exists(shipped)) return locate_in_folder(shipped, progress);
@@ -78,10 +78,9 @@ ModelFiles ModelFiles::locate(const std::string& name, const Progress& progress)
 void ModelFiles::prepare_to_save(const fs::path& folder) const {
   make_folder(folder);
   const AtomicFile trial(folder / ExitsFile::kName);
-  const bool other =
-      fs::exists(folder / kWeightsName)
-          ? !same_weights(folder / kWeightsName, weights)
-          : has_trained_files(folder) && read_trained_files(folder).base != base;
+  const bool other = fs::exists(folder / kWeightsName)
+                         ? !same_weights(folder / kWeightsName, weights)
+                         : has_trained_files(folder) && read_trained_files(folder).base != base;
   if (other) throw InputError(folder.string(), " holds another model; choose another output folder");
 }
 

@@ -33,7 +33,8 @@ std::vector<at::Tensor> read_inputs(const EarlyExitModel& model, const std::vect
   const int size = model.is_detector() ? options.size : 0;
   std::vector<fs::path> files;
   for (const fs::path& path : paths) {
-    const std::vector<fs::path> found = fs::is_directory(path) ? list_pictures(path, true, options.warn) : std::vector{path};
+    const std::vector<fs::path> found =
+        fs::is_directory(path) ? list_pictures(path, true, options.warn) : std::vector{path};
     files.insert(files.end(), found.begin(), found.end());
   }
   files = spread(files, wanted);
@@ -63,7 +64,8 @@ struct Answers {
   Timeline boxes;
 };
 
-Answers answers_of(const EarlyExitModel& model, const std::vector<at::Tensor>& inputs, const Progress& progress) {
+Answers answers_of(const EarlyExitModel& model, const std::vector<at::Tensor>& inputs,
+                   const Progress& progress) {
   Answers answers{std::vector<at::Tensor>(inputs.size()), Timeline(inputs.size())};
   const auto answer = [&](int64_t index) {
     std::vector<at::Tensor> features;
@@ -77,7 +79,8 @@ Answers answers_of(const EarlyExitModel& model, const std::vector<at::Tensor>& i
   const int64_t group = model.is_detector() ? 1 : 16;
   for (int64_t first = 0; first < std::ssize(inputs); first += group) {
     progress("calibrating " + to_string(model.precision()), first, std::ssize(inputs));
-    parallel_tasks(std::min(group, std::ssize(inputs) - first), [&](int64_t index) { answer(first + index); });
+    parallel_tasks(std::min(group, std::ssize(inputs) - first),
+                   [&](int64_t index) { answer(first + index); });
   }
   return answers;
 }
@@ -106,41 +109,53 @@ double detector_agreement(Timeline shown, Timeline exact) {
   return tally.agreement();
 }
 
-Calibration measure(const EarlyExitModel& model, const std::vector<at::Tensor>& inputs, const Progress& progress) {
+Calibration measure(const EarlyExitModel& model, const std::vector<at::Tensor>& inputs,
+                    const Progress& progress) {
   ModelFiles files = model.parts().files;
-  files.calibration.reset();
   LayerObservers observers;
   const Answers exact = answers_of(model.parts().on_cpu(Precision::f32, files, &observers), inputs, progress);
   Calibration calibration{files.base, model.fingerprint(model.stage_count() - 1), {}, std::ssize(inputs), {}};
   for (const auto& [name, observer] : observers) {
-    if (InputStatistics seen = observer->statistics(); !seen.mean.empty()) calibration.layers[name] = std::move(seen);
+    if (InputStatistics seen = observer->statistics(); !seen.mean.empty())
+      calibration.layers[name] = std::move(seen);
   }
+  if (files.calibration) calibration.settings = files.calibration->settings;
   files.calibration = calibration;
   for (const Precision precision : kNarrowPrecisions) {
     const Answers answers = answers_of(model.parts().on_cpu(precision, files), inputs, progress);
-    calibration.agreement[precision] = model.is_detector()
-                                           ? detector_agreement(answers.boxes, exact.boxes)
-                                           : classifier_agreement(at::cat(answers.logits), at::cat(exact.logits));
+    calibration.agreement[precision] =
+        model.is_detector() ? detector_agreement(answers.boxes, exact.boxes)
+                            : classifier_agreement(at::cat(answers.logits), at::cat(exact.logits));
   }
   return calibration;
 }
 
 }  // namespace
 
-CalibrationReport calibrate(const EarlyExitModel& model, const std::vector<fs::path>& paths, const fs::path& folder,
-                            const CalibrateOptions& options) {
+CalibrationReport calibrate(const EarlyExitModel& model, const std::vector<fs::path>& paths,
+                            const fs::path& folder, const CalibrateOptions& options) {
   const TrainingScope scope(options.threads);
   checked("the number of samples", options.samples, 0, 2000);
   check_input_size(options.size);
   const ModelFiles& files = model.parts().files;
   files.prepare_to_save(folder);
-  if (fs::exists(folder / ExitsFile::kName) && !(files.exits && fs::equivalent(files.exits->origin, folder / ExitsFile::kName)))
-    throw InputError(folder.string(), " holds exits of its own; calibrate it as the model, or choose another output folder");
-  const Calibration calibration = measure(model, read_inputs(model, paths, options), options.progress);
-  if (!fs::exists(folder / ExitsFile::kName)) {
-    files.exits ? files.save_with(*files.exits, folder) : files.save_weights(folder);
-    if (files.exits && model.is_detector() && fs::exists(fs::path(files.exits->origin).replace_filename(kTinyTeemFile)))
-      write_tiny_teem(*model.parts().tiny_teem, folder);
+  const bool has_exits = fs::exists(folder / ExitsFile::kName);
+  if (has_exits && !(files.exits && ExitsFile::read(folder).description["exits"] ==
+                                        files.exits->description.value("exits", Json())))
+    throw InputError(folder.string(),
+                     " holds exits of its own; calibrate it as the model, or choose another output folder");
+  Calibration calibration = measure(model, read_inputs(model, paths, options), options.progress);
+  if (!files.exits) {
+    files.save_weights(folder);
+    // What options said of a bare checkpoint must stay with its copy.
+    if (files.base.empty() || !model.parts().options.class_names.empty())
+      calibration.settings["labels"] = model.labels();
+    if (!model.is_detector()) calibration.settings["preprocessing"] = describe_crop(model.parts().crop());
+  } else if (!has_exits) {
+    ExitsFile exits = *files.exits;
+    exits.description["labels"] = model.labels();
+    files.save_with(exits, folder);
+    if (model.is_detector()) write_tiny_teem(*model.parts().tiny_teem, folder);
   }
   calibration.write(folder);
   return {calibration.samples, calibration.agreement};

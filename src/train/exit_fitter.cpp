@@ -87,8 +87,8 @@ Candidate ExitFitter::fit(const ExitSite& site) const {
   const at::Tensor features =
       features_.at(site.name).narrow(0, training_rows_, validation_rows_).to(at::kFloat);
   if (!tensors.empty()) {
-    fitted.exit.linear = std::make_shared<Linear>(
-        read_exit_layer(Weights(tensors, site.name), features.size(1), {}));
+    fitted.exit.linear =
+        std::make_shared<Linear>(read_exit_layer(Weights(tensors, site.name), features.size(1), {}));
   }
   const at::Tensor logits = (*fitted.exit.linear)(features);
   fitted.exit.temperature =

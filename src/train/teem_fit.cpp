@@ -19,9 +19,9 @@
 #include "offramp/scenery_change.h"
 #include "ops/parallel.h"
 #include "ops/tensors.h"
-#include "train/platt_scaling.h"
 #include "train/object_probe.h"
 #include "train/optimisers.h"
+#include "train/platt_scaling.h"
 
 // The paper trains each TEEM from random weights on a million pairs, which two cores cannot do in minutes.
 // So the attention is fitted in closed form to show where objects came and went, and the classifier starts

@@ -35,7 +35,8 @@ EarlyExitModel with_trained_backbone(const Parts& model, const PictureSet& pictu
                                      const TrainExitsOptions& options) {
   if (pictures.classes.empty())
     throw InputError("joint training needs labels: a folder of pictures for each class");
-  if (fs::exists(folder / ModelFiles::kWeightsName) || fs::exists(folder / ExitsFile::kName)) {
+  if (fs::exists(folder / ModelFiles::kWeightsName) || fs::exists(folder / ExitsFile::kName) ||
+      fs::exists(folder / Calibration::kName)) {
     throw InputError(
         folder.string(),
         " already holds a model, and joint training would replace its weights; choose a new folder");
@@ -161,8 +162,9 @@ ExitsReport train_exits(const EarlyExitModel& model, const fs::path& pictures, c
   const PictureSet set = PictureSet::read(pictures, options);
   model.parts().files.prepare_to_save(folder);
 
-  const EarlyExitModel frozen =
-      options.joint ? with_trained_backbone(for_training(model).parts(), set, folder, options) : for_training(model);
+  const EarlyExitModel frozen = options.joint
+                                    ? with_trained_backbone(for_training(model).parts(), set, folder, options)
+                                    : for_training(model);
   frozen.parts().files.save_with(fit_and_select(frozen.parts(), set, options), folder);
   if (options.joint) fs::remove_all(folder / kStaging);
   fs::remove(folder / Calibration::kName);  // An older one spoke of another last layer.
@@ -174,7 +176,8 @@ ExitsReport train_exits(const EarlyExitModel& model, const fs::path& pictures, c
   std::vector<fs::path> samples;
   samples.reserve(set.held_out.size());
   for (const Example& example : set.held_out) samples.push_back(example.file);
-  calibrate(trained, samples, folder, {.threads = options.threads, .progress = options.progress, .warn = options.warn});
+  calibrate(trained, samples, folder,
+            {.threads = options.threads, .progress = options.progress, .warn = options.warn});
   return report;
 }
 

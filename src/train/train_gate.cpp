@@ -49,6 +49,20 @@ std::vector<std::string> names_of(const std::vector<Scene>& scenes) {
   return names;
 }
 
+/// Exits leave a detector's own answers alone, so a calibration that it has still holds.
+void calibrate_once(const EarlyExitModel& model, const std::vector<Scene>& scenes, const fs::path& folder,
+                    const TrainGateOptions& options) {
+  if (fs::exists(folder / Calibration::kName)) return;
+  if (const auto& known = model.parts().files.calibration) return known->write(folder);
+  std::vector<fs::path> footage;
+  footage.reserve(scenes.size());
+  for (const Scene& scene : scenes) footage.push_back(scene.frames);
+  calibrate(
+      model.parts().on_cpu(Precision::automatic, ModelFiles::locate(folder, options.progress)), footage,
+      folder,
+      {.size = options.size, .threads = options.threads, .progress = options.progress, .warn = options.warn});
+}
+
 std::string to_json(const GateReport& report) {
   OrderedJson json = {{"trained_on", report.trained_on}, {"held_out", report.held_out}};
   for (const ExitScore& s : report.scores) {
@@ -108,10 +122,7 @@ GateReport train_gate(const EarlyExitModel& given, const std::vector<fs::path>& 
   model.parts().files.save_with(std::move(exits), folder);
   if (options.exits != "deep" || !fs::exists(folder / kTinyTeemFile)) write_tiny_teem(*first, folder);
   write_file(folder / "report.json", to_json(report));
-  std::vector<fs::path> footage;
-  for (const Scene& scene : scenes.training) footage.push_back(scene.frames);
-  calibrate(model.parts().on_cpu(Precision::automatic, ModelFiles::locate(folder, options.progress)), footage, folder,
-            {.size = options.size, .threads = options.threads, .progress = options.progress, .warn = options.warn});
+  calibrate_once(model, scenes.training, folder, options);
 
   std::error_code ignored;
   for (const fs::path& cached : deep.caches) fs::remove_all(cached, ignored);

@@ -43,10 +43,8 @@ struct Stretch {
 
 std::vector<Stretch> stretches_of(const EarlyExitModel& model, const std::vector<Scene>& scenes,
                                   const TrainGateOptions& options) {
-  const AnswerOptions wanted{{.size = options.size, .classes = options.classes, .threads = options.threads},
-                             options.consecutive_frames,
-                             options.answers,
-                             options.progress,
+  const DetectOptions detect{.size = options.size, .classes = options.classes, .threads = options.threads};
+  const AnswerOptions wanted{detect, options.consecutive_frames, options.answers, options.progress,
                              options.warn};
   std::vector<Stretch> stretches;
   for (const Scene& scene : scenes) {

@@ -19,10 +19,10 @@ struct TrainingScope {
 
 /// Exits are fitted on the CPU, to features that no coarse precision has touched.
 inline EarlyExitModel for_training(const EarlyExitModel& model) {
-  if (model.device() == Device::cpu && (model.precision() == Precision::f32 || model.precision() == Precision::int16)) return model;
-  ModelFiles uncalibrated = model.parts().files;
-  uncalibrated.calibration.reset();
-  return model.parts().on_cpu(Precision::automatic, uncalibrated);
+  if (model.device() == Device::cpu &&
+      (model.precision() == Precision::f32 || model.precision() == Precision::int16))
+    return model;
+  return model.parts().on_cpu(usual_precision(Device::cpu), model.parts().files);
 }
 
 }  // namespace offramp

@@ -25,12 +25,18 @@ TEST_F(Cuda, Conv) {
   for (int round = 0; round < 20; ++round) {
     const int64_t inputs = one_of({3, 64});
     const int64_t size = one_of({1, 3, 7});
-    const ConvSpec spec{weights({48, inputs, size, size}), {}, norm(48), between(1, 2), static_cast<Activation>(between(0, 2))};
+    const ConvSpec spec{weights({48, inputs, size, size}),
+                        {},
+                        norm(48),
+                        between(1, 2),
+                        static_cast<Activation>(between(0, 2))};
     const at::Tensor maps = channels_last(noise({2, inputs, between(2, 20), between(2, 20)}));
     const Conv plain(spec, kPlain);
     const at::Tensor residual = noise(plain(maps).sizes());
     EXPECT_LT(relative_error(Conv(spec, kHalf)(kHalf.place(maps)), plain(maps)), kHalfError);
-    EXPECT_LT(relative_error(Conv(spec, kHalf)(kHalf.place(maps), kHalf.place(residual)), plain(maps, residual)), kHalfError);
+    EXPECT_LT(
+        relative_error(Conv(spec, kHalf)(kHalf.place(maps), kHalf.place(residual)), plain(maps, residual)),
+        kHalfError);
   }
 }
 
@@ -64,10 +70,12 @@ TEST_F(Cuda, GraphsReplayOnNewInputsFromAnyThread) {
     });
   };
   std::vector<at::Tensor> inputs, outputs(40);
-  for (size_t index = 0; index < outputs.size(); ++index) inputs.push_back(channels_last(noise({between(3, 4), 8, 9, 9})));
+  for (size_t index = 0; index < outputs.size(); ++index)
+    inputs.push_back(channels_last(noise({between(3, 4), 8, 9, 9})));
   {
     std::vector<std::jthread> threads;
-    for (size_t index = 0; index < inputs.size(); ++index) threads.emplace_back([&, index] { outputs[index] = run(inputs[index]); });
+    for (size_t index = 0; index < inputs.size(); ++index)
+      threads.emplace_back([&, index] { outputs[index] = run(inputs[index]); });
   }
   for (size_t index = 0; index < inputs.size(); ++index)
     EXPECT_LT(relative_error(outputs[index], Conv(spec, kPlain)(inputs[index])), kHalfError);

@@ -83,8 +83,7 @@ TEST_P(TunedLayers, Attention) {
     const at::Tensor queries = noise({between(1, 110), width});
     const at::Tensor keys = noise({one_of({1, 15, 140, 600}), width});
     const at::Tensor values = noise(keys.sizes());
-    expect_close(attend(queries, keys, values, heads, kTuned),
-                 attend(queries, keys, values, heads, kPlain));
+    expect_close(attend(queries, keys, values, heads, kTuned), attend(queries, keys, values, heads, kPlain));
   }
 }
 
@@ -103,8 +102,7 @@ TEST_P(TunedLayers, Teem) {
   for (int round = 0; round < 10; ++round) {
     const at::Tensor current = noise({2, 32, between(1, 20), between(1, 20)});
     const at::Tensor reference = noise(current.sizes());
-    expect_close(Teem(stored, 32, kTuned)(current, reference),
-                 Teem(stored, 32, kPlain)(current, reference));
+    expect_close(Teem(stored, 32, kTuned)(current, reference), Teem(stored, 32, kPlain)(current, reference));
   }
 }
 

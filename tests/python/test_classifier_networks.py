@@ -103,7 +103,9 @@ def test_checkpoints_load_without_running_code(small, tmp_path, monkeypatch, wra
         _use_new_zipfile_serialization=zipped,
         pickle_protocol=4 if zipped else 2,
     )
-    assert_same_logits(offramp.EarlyExitModel.load("mine.pt", precision="f32"), small, torch.randn(1, 3, 64, 64))
+    assert_same_logits(
+        offramp.EarlyExitModel.load("mine.pt", precision="f32"), small, torch.randn(1, 3, 64, 64)
+    )
     assert os.listdir() == ["mine.pt"]
 
 

@@ -105,7 +105,12 @@ def test_other_anchors_come_from_the_configuration(walker_frames, tmp_path):
     (tmp_path / "config.json").write_text(
         json.dumps({"anchor_sizes": sizes, "aspect_ratios": ratios, "proposals": 100})
     )
-    assert assert_same_detections(offramp.EarlyExitModel.load(tmp_path, precision="f32"), peer, walker_frames[0], 96) > 10
+    assert (
+        assert_same_detections(
+            offramp.EarlyExitModel.load(tmp_path, precision="f32"), peer, walker_frames[0], 96
+        )
+        > 10
+    )
 
 
 @pytest.mark.parametrize(

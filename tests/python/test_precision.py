@@ -26,7 +26,9 @@ def own_model(tmp_path_factory):
     return path
 
 
-@pytest.mark.parametrize(("name", "peer"), [("mobilenet_v2", "mobilenetv2_100.ra_in1k"), ("resnet18", "resnet18.a1_in1k")])
+@pytest.mark.parametrize(
+    ("name", "peer"), [("mobilenet_v2", "mobilenetv2_100.ra_in1k"), ("resnet18", "resnet18.a1_in1k")]
+)
 def test_each_precision_stays_near_timm(name, peer, photos):
     pixels = torch.cat([load(name).preprocess(file) for file in photos[:8]])
     with torch.inference_mode():
@@ -66,7 +68,9 @@ def test_every_catalogue_model_with_public_weights_ships_a_calibration():
 def test_an_uncalibrated_model_never_runs_in_int8(own_model, photos):
     assert load(own_model).precision != "int8"
     assert load(own_model, precision="int16").precision_agreement is None
-    assert "offramp train calibration" in error_of("classify", photos[0], "--model", own_model, "--precision=int8")
+    assert "offramp train calibration" in error_of(
+        "classify", photos[0], "--model", own_model, "--precision=int8"
+    )
 
 
 def test_calibration_makes_a_folder_that_runs_in_int8(own_model, photos, tmp_path):
@@ -80,6 +84,16 @@ def test_calibration_makes_a_folder_that_runs_in_int8(own_model, photos, tmp_pat
     assert load(moved).precision != "int8"  # Twelve samples show too little.
     answers = [offramp.Classifier(model, exit="off").batch(photos[12:]) for model in (narrow, own_model)]
     assert np.mean([a.class_id == b.class_id for a, b in zip(*answers, strict=True)]) > 0.9
+
+
+def test_calibration_keeps_what_options_said_of_a_bare_checkpoint(photos, tmp_path):
+    torch.save(timm.create_model("resnet18", num_classes=2).state_dict(), tmp_path / "mine.pth")
+    (tmp_path / "names.txt").write_text("cat\ndog\n")
+    model = load(tmp_path / "mine.pth", preprocessing="torchvision", class_names=tmp_path / "names.txt")
+    offramp.calibrate(model, photos[:2], tmp_path / "out")
+    offramp.calibrate(tmp_path / "out", photos[:2], tmp_path / "out")
+    assert load(tmp_path / "out").labels == ["cat", "dog"]
+    assert load(tmp_path / "out").preprocess(photos[0]).equal(model.preprocess(photos[0]))
 
 
 def test_calibration_keeps_the_exits_and_no_other_folders(photos, tmp_path):
@@ -116,13 +130,18 @@ def test_precision_and_exits_spend_one_budget(photos):
 
 def test_info_says_what_will_run():
     assert f"precision: {load('mobilenet_v2').precision}" in run("info", "--model=mobilenet_v2").stdout
-    assert "precision: bf16, with an agreement of 0.99" in run("info", "--model=mobilenet_v2", "--precision=bf16").stdout
+    assert (
+        "precision: bf16, with an agreement of 0.99"
+        in run("info", "--model=mobilenet_v2", "--precision=bf16").stdout
+    )
     assert "does not run f16" in error_of("info", "--model=mobilenet_v2", "--precision=f16")
 
 
 def test_cuda_gives_the_cpus_labels_or_says_why_it_cannot(photos):
     words = ["classify", *photos[:8], "--exit=off"]
     if torch.cuda.is_available():
-        assert [r["label"] for r in output_of(*words, "--device=cuda")] == [r["label"] for r in output_of(*words)]
+        assert [r["label"] for r in output_of(*words, "--device=cuda")] == [
+            r["label"] for r in output_of(*words)
+        ]
     else:
         assert "the device cuda" in error_of(*words, "--device=cuda")

@@ -32,7 +32,9 @@ def test_exits_version_1():
 
 
 def test_calibration_version_1(walker_frames):
-    narrow, exact = (offramp.EarlyExitModel.load(STORED / "calibration-1", precision=p) for p in ("int8", "f32"))
+    narrow, exact = (
+        offramp.EarlyExitModel.load(STORED / "calibration-1", precision=p) for p in ("int8", "f32")
+    )
     assert narrow.precision_agreement == pytest.approx(0.9909, abs=1e-4)
     logits, right = (model.exit_logits(walker_frames[0])[-1] for model in (narrow, exact))
     assert (logits - right).norm() < 0.15 * right.norm()

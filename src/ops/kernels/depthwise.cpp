@@ -24,7 +24,8 @@ HWY_INLINE int64_t slide(Floats d, const DepthwiseLine line, Range outputs, int6
     const float* const bias = line.weights + 9 * channels + channel;
     const auto add_column = [&](Vector sum, int64_t at, int side) HWY_ATTR {
 #pragma GCC unroll 3
-      for (int y = 0; y < 3; ++y) sum = hn::MulAdd(hn::LoadU(d, line.lines[y] + at), weights[3 * y + side], sum);
+      for (int y = 0; y < 3; ++y)
+        sum = hn::MulAdd(hn::LoadU(d, line.lines[y] + at), weights[3 * y + side], sum);
       return sum;
     };
     // Each column is read once, and added to every output that it belongs to.

@@ -27,7 +27,9 @@ HWY_INLINE Words field(Words words) {
 
 struct DotF32 {
   using Tag = Floats;
-  static HWY_INLINE Vector add(Vector sum, Vector row, Vector weights) { return hn::MulAdd(row, weights, sum); }
+  static HWY_INLINE Vector add(Vector sum, Vector row, Vector weights) {
+    return hn::MulAdd(row, weights, sum);
+  }
 };
 
 // The x86 forms are assembly because, given intrinsics, compilers start all of a step's products at once and
@@ -39,7 +41,9 @@ struct DotInt16 {
     asm("vpdpwssd %2, %1, %0" : "+v"(sum.raw) : "v"(row.raw), "v"(weights.raw));
 #elif HWY_ARCH_X86_64 && HWY_TARGET <= HWY_AVX2
     decltype(sum.raw) products;
-    asm("vpmaddwd %3, %2, %1; vpaddd %1, %0, %0" : "+v"(sum.raw), "=v"(products) : "v"(row.raw), "v"(weights.raw));
+    asm("vpmaddwd %3, %2, %1; vpaddd %1, %0, %0"
+        : "+v"(sum.raw), "=v"(products)
+        : "v"(row.raw), "v"(weights.raw));
 #elif HWY_ARCH_X86_64 && HWY_TARGET <= HWY_SSE4
     sum.raw = _mm_add_epi32(sum.raw, _mm_madd_epi16(row.raw, weights.raw));
 #else

@@ -54,7 +54,7 @@ HWY_INLINE void add_products(Sum (&sums)[kRows][kVectors], const float* const (&
 #pragma GCC unroll 6
   for (int r = 0; r < kRows; ++r) {
     const Sum word = hn::BitCast(d, hn::Set(Floats(), rows[r][k]));
-if constexpr (kVectors == 2 && requires { Dot::add_two(sums[r], word, weight); }) {
+    if constexpr (kVectors == 2 && requires { Dot::add_two(sums[r], word, weight); }) {
       Dot::add_two(sums[r], word, weight);
     } else {
 #pragma GCC unroll 4
@@ -74,7 +74,8 @@ HWY_INLINE void rescale(const Words (&sums)[kRows][kVectors], const Tile& tile, 
     const Vector bias = load_or_zero(d, tile.bias, column + v * kLanes);
 #pragma GCC unroll 6
     for (int r = 0; r < kRows; ++r)
-      values[r][v] = hn::MulAdd(hn::Mul(hn::ConvertTo(d, sums[r][v]), hn::Set(d, tile.row_scales[r])), scale, bias);
+      values[r][v] =
+          hn::MulAdd(hn::Mul(hn::ConvertTo(d, sums[r][v]), hn::Set(d, tile.row_scales[r])), scale, bias);
   }
 }
 
@@ -90,7 +91,8 @@ HWY_INLINE void store_tile(const Vector (&values)[kRows][kVectors], const Tile& 
   for (int r = 0; r < kRows; ++r, place += stride) {
 #pragma GCC unroll 4
     for (int v = 0; v < kVectors; ++v) {
-      const Vector sum = kAdds ? hn::Add(values[r][v], hn::LoadU(d, addend + place + v * kLanes)) : values[r][v];
+      const Vector sum =
+          kAdds ? hn::Add(values[r][v], hn::LoadU(d, addend + place + v * kLanes)) : values[r][v];
       hn::StoreU(hn::Min(high, hn::Max(low, sum)), d, out + place + v * kLanes);
     }
   }
@@ -189,7 +191,9 @@ HWY_INLINE void multiply_strips(const Gemm& gemm, Tile& tile, int64_t offset, co
                                 Range columns) {
   for (int64_t row = rows.begin, count = 0; row < rows.end; row += count) {
     const int64_t left = rows.end - row;
-    count = left == 8 ? 4 : left >= kTileRows ? kTileRows : static_cast<int64_t>(std::bit_floor<uint64_t>(left));
+    count = left == 8           ? 4
+            : left >= kTileRows ? kTileRows
+                                : static_cast<int64_t>(std::bit_floor<uint64_t>(left));
     for (int64_t r = 0; r < count; ++r) tile.rows[r] = gemm.rows.row(row + r) + offset;
     tile.row_scales = gemm.row_scales != nullptr ? gemm.row_scales + row : nullptr;
     tile.addend = addend != nullptr ? addend + row * gemm.out_stride : nullptr;

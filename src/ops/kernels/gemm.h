@@ -37,8 +37,8 @@ struct Rows {
 
 /// out = clamp(rows * panels + bias + residual)
 ///
-/// Both matrices are made of 32-bit words, and the kernel adds up the dot products of pairs of words. A word is
-/// one f32, two int16, two bf16 or four int8 values; `narrow.h` says which ones.
+/// Both matrices are made of 32-bit words, and the kernel adds up the dot products of pairs of words. A word
+/// is one f32, two int16, two bf16 or four int8 values; `narrow.h` says which ones.
 struct Gemm {
   Rows rows;
   const float* panels = nullptr;

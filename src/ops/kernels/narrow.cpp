@@ -27,7 +27,9 @@ HWY_INLINE void for_each_vector(int64_t count, const Step& step) {
   step(count - kLanes);
 }
 
-HWY_INLINE void store_words(hn::Vec<Bits> bits, float* words) { hn::StoreU(hn::BitCast(Floats(), bits), Floats(), words); }
+HWY_INLINE void store_words(hn::Vec<Bits> bits, float* words) {
+  hn::StoreU(hn::BitCast(Floats(), bits), Floats(), words);
+}
 
 HWY_INLINE float squared_length(const float* row, int64_t count) {
   const Floats d;
@@ -50,10 +52,12 @@ HWY_INLINE float squared_length(const float* row, int64_t count) {
 HWY_INLINE void to_int16(const float* row, int64_t count, float per_unit, float* words) {
   const Floats d;
   const auto rounded = [&](int64_t at) HWY_ATTR {
-    return hn::BitCast(Bits(), hn::MulAdd(hn::LoadU(d, row + at), hn::Set(d, per_unit), hn::Set(d, kRounder)));
+    return hn::BitCast(Bits(),
+                       hn::MulAdd(hn::LoadU(d, row + at), hn::Set(d, per_unit), hn::Set(d, kRounder)));
   };
   for_each_vector(count, [&](int64_t at) HWY_ATTR {
-    store_words(hn::OrAnd(hn::ShiftLeft<16>(rounded(count + at)), rounded(at), hn::Set(Bits(), 0xFFFF)), words + at);
+    store_words(hn::OrAnd(hn::ShiftLeft<16>(rounded(count + at)), rounded(at), hn::Set(Bits(), 0xFFFF)),
+                words + at);
   });
 }
 
@@ -71,7 +75,8 @@ HWY_INLINE void to_bf16(const float* row, int64_t count, float* words) {
 HWY_INLINE float to_int8(const Narrowing& narrowing, const float* row, int64_t count, float* words) {
   const Floats d;
   const float* const balance = narrowing.balance;
-  const auto balanced = [&](int64_t at) HWY_ATTR { return hn::Mul(hn::LoadU(d, row + at), hn::LoadU(d, balance + at)); };
+  const auto balanced = [&](int64_t at)
+                            HWY_ATTR { return hn::Mul(hn::LoadU(d, row + at), hn::LoadU(d, balance + at)); };
   Vector largest = hn::Set(d, kTiny);
   for_each_vector(count, [&](int64_t at) HWY_ATTR {
     const auto size = [&](int part) HWY_ATTR { return hn::Abs(balanced(part * count + at)); };
@@ -82,7 +87,8 @@ HWY_INLINE float to_int8(const Narrowing& narrowing, const float* row, int64_t c
   const Vector zero = hn::Set(d, kRounder + (narrowing.is_signed ? 128 : 0));
   for_each_vector(count, [&](int64_t at) HWY_ATTR {
     const auto byte = [&](int part) HWY_ATTR {
-      const Vector sum = hn::Max(hn::Set(d, kRounder), hn::MulAdd(balanced(part * count + at), per_unit, zero));
+      const Vector sum =
+          hn::Max(hn::Set(d, kRounder), hn::MulAdd(balanced(part * count + at), per_unit, zero));
       return hn::BitCast(Bits(), sum);
     };
     // Above its lowest byte, a sum has bits set only from the 22nd on.
@@ -98,7 +104,8 @@ HWY_INLINE void gather(const Rows& rows, const float* row, float* to) {
     if (length < kLanes) {
       std::copy_n(row, length, to);
     } else {
-      for_each_vector(length, [&](int64_t at) HWY_ATTR { hn::StoreU(hn::LoadU(Floats(), row + at), Floats(), to + at); });
+      for_each_vector(
+          length, [&](int64_t at) HWY_ATTR { hn::StoreU(hn::LoadU(Floats(), row + at), Floats(), to + at); });
     }
   }
 }
@@ -113,8 +120,9 @@ void narrow_rows(const Narrowing& narrowing, const Rows& rows, Range range, floa
   const int64_t group = std::clamp<int64_t>(kGroupValues / padded, 1, kLargestGroup);
   const bool in_place = rows.segments == 1 && padded == rows.length;
   std::vector<float> gathered(in_place ? 0 : group * padded);
-  for (int64_t first = range.begin; first < range.end; first += group, words += group * stride, scales += group) {
-    const int64_t size = std::min(group, range.end - first);
+  for (int64_t first = range.begin, size = 0; first < range.end;
+       first += size, words += size * stride, scales += size) {
+    size = std::min(group, range.end - first);
     const float* sources[kLargestGroup];
     for (int64_t r = 0; r < size; ++r) {
       if (!in_place) gather(rows, rows.row(first + r), &gathered[r * padded]);
@@ -128,7 +136,8 @@ void narrow_rows(const Narrowing& narrowing, const Rows& rows, Range range, floa
       }
       for (int64_t r = 0; r < size; ++r) to_int16(sources[r], count, per_unit[r], words + r * stride);
     } else if (narrowing.precision == Precision::int8) {
-      for (int64_t r = 0; r < size; ++r) scales[r] = to_int8(narrowing, sources[r], count, words + r * stride);
+      for (int64_t r = 0; r < size; ++r)
+        scales[r] = to_int8(narrowing, sources[r], count, words + r * stride);
     } else {
       for (int64_t r = 0; r < size; ++r) to_bf16(sources[r], count, words + r * stride);
     }

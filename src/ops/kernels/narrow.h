@@ -18,8 +18,8 @@ constexpr int64_t word_count(Precision precision, int64_t depth) {
   return values == 1 ? depth : std::max<int64_t>(8, (depth + values - 1) / values);
 }
 
-/// From one narrowed row to the next: an odd number of cache lines, if it is long. Rows that lie a power of two
-/// apart compete for one set of the cache, which can halve the kernel's speed.
+/// From one narrowed row to the next: an odd number of cache lines, if it is long. Rows that lie a power of
+/// two apart compete for one set of the cache, which can halve the kernel's speed.
 constexpr int64_t row_stride(int64_t words) { return words < 64 ? words : ((words + 15) / 16 | 1) * 16; }
 
 /// An int16 row is scaled to this Euclidean length, and a column of weights to at most twice that. By

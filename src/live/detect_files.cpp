@@ -88,4 +88,30 @@ void detect_files(VideoDetector& detector, const DetectJob& job) {
       detect_all, [&] { outputs.finish(); }, [&] { return outputs.set_aside(); }, job.progress, job.warn);
 }
 
+bool needs_watching(const DetectJob& job) {
+  return !job.metrics.empty() ||
+         std::ranges::any_of(job.sources, [](const fs::path& source) { return is_live(source); });
+}
+
+void watch_cameras(const EarlyExitModel& model, const DetectOptions& options, const DetectJob& job,
+                   std::vector<CameraStats>& stats) {
+  Outputs outputs(job, options.threads);
+  const auto watch = [&](const Progress& progress) {
+    Cameras cameras(
+        {job.sources.begin(), job.sources.end()},
+        [&]() -> DetectionStream { return VideoDetector(model, options); },
+        {options.threads, job.max_frames, job.fps, job.metrics, job.token, job.warn, job.unreadable});
+    try {
+      while (const std::optional<CameraResult> next = cameras.next(progress))
+        outputs.write(next->source, next->picture.view, next->result);
+    } catch (...) {
+      stats = cameras.stats();
+      throw;
+    }
+    stats = cameras.stats();
+  };
+  run_keeping_results(
+      watch, [&] { outputs.finish(); }, [&] { return outputs.set_aside(); }, job.progress, job.warn);
+}
+
 }  // namespace offramp
