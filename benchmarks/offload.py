@@ -11,6 +11,7 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
+from blurred_traces import held_out
 from common import Targets
 from loopback import Serving, SlowLink
 from PIL import Image
@@ -84,12 +85,12 @@ def failures(targets: Targets, model: offramp.EarlyExitModel, files: list[Path])
         "answered by:",
         *(f"{who} x{len(list(run))}" for who, run in itertools.groupby(entry[0] for entry in seen)),
     )
-    slowest_local = max(seconds for who, seconds, _ in seen if who == "unreachable")
+    local_time = np.median([seconds for who, seconds, _ in seen if who == "unreachable"])
     worst = max(seconds for _, seconds, _ in seen)
     targets.check("right answers", np.mean([entry[2] for entry in seen]), at_least=1)
     targets.check(
-        f"the longest wait, {worst:.3f} s, over the deadline plus {slowest_local:.3f} s",
-        worst / (DEADLINE + slowest_local),
+        f"the longest wait, {worst:.3f} s, over the deadline plus {local_time:.3f} s",
+        worst / (DEADLINE + local_time),
         at_most=1,
     )
 
@@ -115,11 +116,7 @@ def stepping_delay(targets: Targets, model: offramp.EarlyExitModel, files: list[
     fixed = {threshold: np.mean(gains * (first < threshold)) for threshold in np.arange(101) / 100}
     best = max(fixed, key=fixed.__getitem__)
     learned = np.mean(gains * went_on)
-    targets.check(
-        f"mean reward, {learned:.4f}, over that of the best fixed threshold, {best}",
-        learned / fixed[best],
-        at_least=1,
-    )
+    targets.check(f"mean reward, {learned:.4f}, less that of the best fixed threshold, {best}", learned - fixed[best], at_least=0)
     _, (above, below) = plt.subplots(2, sharex=True, figsize=(7, 3.6), layout="constrained")
     inputs, played, overheads = np.transpose(thresholds)
     above.plot(delays * 1000, color="0.6", label="the link's")
@@ -133,13 +130,12 @@ def stepping_delay(targets: Targets, model: offramp.EarlyExitModel, files: list[
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pictures", type=Path)
-    parser.add_argument("--model", default="mobilenet_v2")
-    parser.add_argument("--last", type=int, default=700, help="use only so many of them")
+    parser.add_argument("--model", type=Path, required=True, help="a folder from `train exits` on those pictures")
     parser.add_argument("--figure", type=Path, default=Path(__file__).parents[1] / "docs/figures/offload.png")
     options = parser.parse_args()
     warnings.filterwarnings("ignore", "the server")
-    targets, model = Targets(), offramp.EarlyExitModel.load(options.model)
-    files = offramp.list_pictures(options.pictures)[-options.last :]
+    targets, model = Targets(), offramp.EarlyExitModel.load(options.model.resolve())
+    files, _ = held_out(options.model, options.pictures)
     many_clients(targets, model, files)
     failures(targets, model, files[:100])
     stepping_delay(targets, model, files, options.figure)

@@ -109,7 +109,7 @@ class Offload::Window {
   /// How long it may still wait. Each input must start here by its deadline, after those before it.
   double slack() const {
     double least = INFINITY;
-    double before = 0;
+    double before = std::min(0.01, offload_.tail_->deadline() / 20);  // For waking up.
     for (const Trip& trip : trips_) {
       if (!trip.awaited) continue;
       least = std::min(least, offload_.tail_->deadline() - trip.since_asked.seconds() - before);
