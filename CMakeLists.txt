@@ -5,6 +5,7 @@ option(OFFRAMP_MEDIA "Video and pictures, training and the command line" ON)
 option(OFFRAMP_DOWNLOADS "HTTP: downloads of catalogue models, the server and its client, and metrics" ON)
 option(OFFRAMP_PYTHON "The Python module" OFF)
 option(OFFRAMP_DEVELOP "Tests, examples and benchmarks, with warnings as errors" OFF)
+option(OFFRAMP_WERROR "Warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -18,7 +19,7 @@ list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
 include(GNUInstallDirs)
 include(Dependencies)
 
-add_compile_options(-Wall -Wextra -Wno-psabi $<$<BOOL:${OFFRAMP_DEVELOP}>:-Werror>)
+add_compile_options(-Wall -Wextra -Wno-psabi $<$<OR:$<BOOL:${OFFRAMP_DEVELOP}>,$<BOOL:${OFFRAMP_WERROR}>>:-Werror>)
 
 # The build tree has the layout of an installed one, so the library finds its models in both.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR}")

@@ -15,7 +15,7 @@ CONFIGURE := cmake -B build -G Ninja -DOFFRAMP_PYTHON=ON -DPython_EXECUTABLE="$(
 	-DCMAKE_CXX_COMPILER_LAUNCHER=ccache --log-level=WARNING
 export CCACHE_BASEDIR := $(CURDIR)
 
-.PHONY: all develop demo test lint format stubs clean
+.PHONY: all develop demo test wheel test-wheel lint format stubs clean
 .NOTPARALLEL:
 
 all: .venv/run.stamp
@@ -40,6 +40,15 @@ test: develop
 	ctest --test-dir build --output-on-failure
 	$(BIN)/pytest
 
+# With the flags of `develop`, and a folder as deep as its own, so that the compiler's cache serves both.
+wheel: .venv/run.stamp
+	rm -rf build-wheel dist
+	$(BIN)/pip wheel --quiet --no-deps -w dist -Cbuild-dir=build-wheel -Ccmake.define.OFFRAMP_WERROR=ON \
+		-Ccmake.define.CMAKE_CXX_COMPILER_LAUNCHER=ccache .
+
+test-wheel: develop wheel
+	tests/install/check dist/offramp-*.whl
+
 lint: develop .venv/lint.stamp
 	@cmake/install-packages clang-format-22 clang-tidy-22 libomp-22-dev
 	clang-format-22 --dry-run --Werror $(CXX_FILES)
@@ -56,9 +65,9 @@ stubs: develop
 	$(BIN)/pybind11-stubgen --exit-code -o python offramp._core
 
 clean:
-	rm -rf build demo
+	rm -rf build build-wheel dist demo
 
-CXX_FILES = $(shell find include src bindings tests examples benchmarks -name '*.cpp' -o -name '*.h')
+CXX_FILES = $(shell find include src bindings tests examples benchmarks -name '*.c' -o -name '*.cpp' -o -name '*.h')
 
 .venv/created: cmake/debian-packages.txt
 	@cmake/install-packages $(BUILD_PACKAGES)

@@ -1,4 +1,4 @@
-"""Eight 720p cameras at 10 frames/s over RTSP: lag, dropped frames and agreement, or a soak with disconnects."""
+"""Eight 720p cameras at 10 frames/s over RTSP: lag, drops and agreement, or a soak with disconnects."""
 
 import argparse
 import json

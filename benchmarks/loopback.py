@@ -78,7 +78,7 @@ class Serving(Restartable):
 
 
 class SlowLink:
-    """A relay to a port on loopback that holds every answer back by `delay` seconds, and counts what is sent."""
+    """A relay on loopback that holds every answer back by `delay` seconds, and counts what is sent."""
 
     def __init__(self, port: int) -> None:
         self.target, self.delay, self.bytes_sent = port, 0.0, 0

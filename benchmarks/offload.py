@@ -96,7 +96,7 @@ def failures(targets: Targets, model: offramp.EarlyExitModel, files: list[Path])
 
 
 def stepping_delay(targets: Targets, model: offramp.EarlyExitModel, files: list[Path], figure: Path) -> None:
-    """Each input's overhead is the link's delay over the deadline, for the learner and for every fixed threshold."""
+    """An input's overhead is the link's delay over the deadline, for the learner and each fixed threshold."""
     confidences = np.stack([model.exit_logits(file).softmax(1).amax(1) for file in files])
     order = np.random.default_rng(0).integers(len(files), size=(6, 25, 32))
     rows, thresholds = [], []
@@ -116,7 +116,11 @@ def stepping_delay(targets: Targets, model: offramp.EarlyExitModel, files: list[
     fixed = {threshold: np.mean(gains * (first < threshold)) for threshold in np.arange(101) / 100}
     best = max(fixed, key=fixed.__getitem__)
     learned = np.mean(gains * went_on)
-    targets.check(f"mean reward, {learned:.4f}, less that of the best fixed threshold, {best}", learned - fixed[best], at_least=0)
+    targets.check(
+        f"mean reward, {learned:.4f}, less that of the best fixed threshold, {best}",
+        learned - fixed[best],
+        at_least=0,
+    )
     _, (above, below) = plt.subplots(2, sharex=True, figsize=(7, 3.6), layout="constrained")
     inputs, played, overheads = np.transpose(thresholds)
     above.plot(delays * 1000, color="0.6", label="the link's")
@@ -130,7 +134,9 @@ def stepping_delay(targets: Targets, model: offramp.EarlyExitModel, files: list[
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pictures", type=Path)
-    parser.add_argument("--model", type=Path, required=True, help="a folder from `train exits` on those pictures")
+    parser.add_argument(
+        "--model", type=Path, required=True, help="a folder from `train exits` on those pictures"
+    )
     parser.add_argument("--figure", type=Path, default=Path(__file__).parents[1] / "docs/figures/offload.png")
     options = parser.parse_args()
     warnings.filterwarnings("ignore", "the server")

@@ -192,7 +192,7 @@ def whole_faster_rcnn(record: Record) -> None:
 def gated_video(
     record: Record, data: Path, model: Path, clips: list[Path], answers: Path | None, frames: int
 ) -> None:
-    """The peer decodes each clip and runs the detector as often as the best rival must for the gate's agreement.
+    """The peer decodes each clip, and detects as often as the best rival must for the gate's agreement.
 
     It is not charged for that rival's tracker or motion test.
     """

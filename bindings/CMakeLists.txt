@@ -12,7 +12,7 @@ set_target_properties(offramp_python PROPERTIES OUTPUT_NAME _core CXX_VISIBILITY
 
 if(SKBUILD)
   set(package_folder offramp)
-  set(rpath "$ORIGIN/lib;$ORIGIN/../torch/lib")
+  set(rpath "$ORIGIN/lib")
 else()
   set(package_folder "lib/python${Python_VERSION_MAJOR}.${Python_VERSION_MINOR}/site-packages/offramp")
   file(RELATIVE_PATH library_from_package "/${package_folder}" "/${CMAKE_INSTALL_LIBDIR}")

@@ -88,7 +88,8 @@ void bind_cameras(py::module_& module) {
       .def("__iter__", [](Watch& watch) -> Watch& { return watch; })
       .def("__next__", &Watch::next)
       .def("__enter__", [](Watch& watch) -> Watch& { return watch; })
-      .def("__exit__", [](Watch& watch, const py::args& /*failure*/) { watch.close(); })
+      .def("__exit__", [](Watch& watch, const py::object& /*type*/, const py::object& /*error*/,
+                          const py::object& /*traceback*/) { watch.close(); })
       .def("close", &Watch::close)
       .def_property_readonly("stats", &Watch::stats);
   py::module_::import("atexit").attr("register")(py::cpp_function(&Watch::close_all));

@@ -35,7 +35,8 @@ void bind_server(py::module_& module) {
       .def_readonly("model_name", &OpenServer::model_name)
       .def("close", &OpenServer::close)
       .def("__enter__", [](OpenServer& server) -> OpenServer& { return server; })
-      .def("__exit__", [](OpenServer& server, const py::args& /*failure*/) { server.close(); });
+      .def("__exit__", [](OpenServer& server, const py::object& /*type*/, const py::object& /*error*/,
+                          const py::object& /*traceback*/) { server.close(); });
 }
 
 }  // namespace offramp::python

@@ -1,14 +1,12 @@
 include(CMakePackageConfigHelpers)
 
-# A wheel lies beside the torch package and uses that one. Any other install keeps the LibTorch it was built with.
+# A wheel uses the torch that Python finds. Any other install keeps the LibTorch it was built with.
 file(RELATIVE_PATH library_from_program "/${CMAKE_INSTALL_BINDIR}" "/${CMAKE_INSTALL_LIBDIR}")
-set(program_folder "${CMAKE_INSTALL_BINDIR}")
-set(torch_folder "${LibTorch_LIBRARY_DIR}")
 if(SKBUILD)
-  set(torch_folder "$ORIGIN/../../torch/lib")
-  set(program_folder "${SKBUILD_SCRIPTS_DIR}")
-  set(library_from_program
-      "../lib/python${Python_VERSION_MAJOR}.${Python_VERSION_MINOR}/site-packages/${CMAKE_INSTALL_LIBDIR}")
+  set(torch_folder "")
+  install(PROGRAMS python/launcher.py DESTINATION "${SKBUILD_SCRIPTS_DIR}" RENAME offramp)
+else()
+  set(torch_folder "${LibTorch_LIBRARY_DIR}")
 endif()
 
 set_target_properties(offramp PROPERTIES INSTALL_RPATH "${torch_folder}")
@@ -21,7 +19,7 @@ install(DIRECTORY models DESTINATION "${OFFRAMP_DATA_DIR}")
 
 if(OFFRAMP_MEDIA)
   set_target_properties(offramp_cli PROPERTIES INSTALL_RPATH "$ORIGIN/${library_from_program}")
-  install(TARGETS offramp_cli DESTINATION "${program_folder}")
+  install(TARGETS offramp_cli)
 endif()
 
 if(NOT SKBUILD)

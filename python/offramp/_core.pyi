@@ -6,7 +6,7 @@ import os
 import pathlib
 import torch
 import typing
-__all__: list[str] = ['ActivationMap', 'AgreementPolicy', 'Classification', 'Classifier', 'ClassifyStats', 'Comparison', 'DetectStats', 'Detection', 'DownloadError', 'EarlyExitModel', 'Error', 'ExitPolicy', 'ExitScore', 'ExitsReport', 'FixedThreshold', 'FrameResult', 'GainLearner', 'Gate', 'GateReport', 'GateScore', 'InputError', 'ModelError', 'Plan', 'RandomThreshold', 'ReplayResult', 'Scene', 'TemporalExitController', 'Trace', 'Trial', 'UCB1', 'VideoDetector', 'VideoRun', 'WriteError', 'activation_maps', 'agreement', 'compare', 'find_scenes', 'instruction_sets', 'largest_motion', 'nms', 'record_trace', 'replay', 'roi_align', 'train_exits', 'train_gate']
+__all__: list[str] = ['ActivationMap', 'AgreementPolicy', 'CameraStats', 'Cameras', 'Classification', 'Classifier', 'ClassifyStats', 'Comparison', 'DetectStats', 'Detection', 'DownloadError', 'EarlyExitModel', 'Error', 'ExitPolicy', 'ExitScore', 'ExitsReport', 'FixedThreshold', 'FrameResult', 'GainLearner', 'Gate', 'GateReport', 'GateScore', 'InputError', 'ModelError', 'Plan', 'RandomThreshold', 'ReplayResult', 'Scene', 'Server', 'TemporalExitController', 'Trace', 'Trial', 'UCB1', 'VideoDetector', 'VideoRun', 'WriteError', 'activation_maps', 'agreement', 'calibrate', 'compare', 'find_scenes', 'instruction_sets', 'largest_motion', 'list_pictures', 'nms', 'record_trace', 'replay', 'roi_align', 'train_exits', 'train_gate']
 class Error(Exception):
     pass
 class InputError(Error, ValueError):
@@ -27,6 +27,8 @@ class Detection:
     def __init__(self, box: typing.Annotated[collections.abc.Sequence[typing.SupportsFloat | typing.SupportsIndex], "FixedSize(4)"], score: typing.SupportsFloat | typing.SupportsIndex = 1.0, class_id: typing.SupportsInt | typing.SupportsIndex = 0, label: str = '', track_id: typing.SupportsInt | typing.SupportsIndex | None = None) -> None:
         ...
     def __repr__(self) -> str:
+        ...
+    def _repr_html_(self: object) -> str:
         ...
     @property
     def box(self) -> tuple[float, float, float, float]:
@@ -99,6 +101,10 @@ class ExitPolicy:
     """
     Decides when inputs leave a classifier, from anybody's confidences.
     """
+    def __repr__(self: object) -> str:
+        ...
+    def _repr_html_(self: object) -> str:
+        ...
     def choose(self) -> Plan:
         ...
     def load(self, path: os.PathLike | str | bytes) -> None:
@@ -110,6 +116,14 @@ class ExitPolicy:
         `confidences` has those of the exits reached, and the last layer's if the input got there.
         In that case `agrees` says whether each exit gave the last layer's answer; only AgreementPolicy needs it.
         """
+    @property
+    def delay_overhead(self) -> float:
+        """
+        What getting to the last layer costs at present on top of the overhead.
+        """
+    @delay_overhead.setter
+    def delay_overhead(self, arg1: typing.SupportsFloat | typing.SupportsIndex) -> None:
+        ...
     @property
     def exit_count(self) -> int:
         ...
@@ -166,6 +180,10 @@ class Trace:
         ...
     def __len__(self) -> int:
         ...
+    def __repr__(self: object) -> str:
+        ...
+    def _repr_html_(self: object) -> str:
+        ...
     def write(self, path: os.PathLike | str | bytes) -> None:
         ...
     @property
@@ -178,6 +196,10 @@ class Trace:
     def correct(self) -> numpy.typing.NDArray[numpy.bool] | None:
         ...
 class ReplayResult:
+    def __repr__(self: object) -> str:
+        ...
+    def _repr_html_(self: object) -> str:
+        ...
     @property
     def accuracy(self) -> float | None:
         ...
@@ -228,6 +250,8 @@ class EarlyExitModel:
         """
     def __repr__(self) -> str:
         ...
+    def _repr_html_(self: object) -> str:
+        ...
     def classify(self, input: torch.Tensor, features: collections.abc.Sequence[torch.Tensor] = []) -> torch.Tensor:
         """
         Finishes a pass from the outputs of the stages run so far. Returns the last layer's logits.
@@ -255,6 +279,9 @@ class EarlyExitModel:
         [N, 2] logits, unchanged and changed, from one stage's outputs for two frames.
         """
     @property
+    def device(self) -> str:
+        ...
+    @property
     def exit_names(self) -> list[str]:
         ...
     @property
@@ -267,6 +294,14 @@ class EarlyExitModel:
     def name(self) -> str:
         ...
     @property
+    def precision(self) -> str:
+        ...
+    @property
+    def precision_agreement(self) -> float | None:
+        """
+        The agreement of that precision with f32, if calibration measured it.
+        """
+    @property
     def stage_count(self) -> int:
         ...
     @property
@@ -276,6 +311,10 @@ class ActivationMap:
     """
     What one TEEM makes of a pair of frames.
     """
+    def __repr__(self: object) -> str:
+        ...
+    def _repr_html_(self: object) -> str:
+        ...
     @property
     def changed(self) -> float:
         """
@@ -295,6 +334,8 @@ class FrameResult:
     """
     def __repr__(self) -> str:
         ...
+    def _repr_html_(self: object) -> str:
+        ...
     def to_json(self, source: os.PathLike | str | bytes = '') -> str:
         ...
     def to_supervision(self) -> typing.Any:
@@ -311,6 +352,11 @@ class FrameResult:
     def detections(self) -> list[Detection]:
         ...
     @property
+    def dropped(self) -> int:
+        """
+        Frames without a result since the last that had one.
+        """
+    @property
     def entered(self) -> list[int]:
         """
         The tracks that this frame reports for the first time.
@@ -324,6 +370,16 @@ class FrameResult:
     @property
     def frame(self) -> int:
         ...
+    @property
+    def gap(self) -> float:
+        """
+        Seconds without a connection since then.
+        """
+    @property
+    def lag(self) -> float | None:
+        """
+        For a live source, seconds from the frame's arrival to its result.
+        """
     @property
     def left(self) -> list[int]:
         """
@@ -345,6 +401,8 @@ class FrameResult:
         ...
 class DetectStats:
     def __repr__(self) -> str:
+        ...
+    def _repr_html_(self: object) -> str:
         ...
     @property
     def audits(self) -> int:
@@ -371,6 +429,10 @@ class Scene:
     """
     One camera's footage.
     """
+    def __repr__(self: object) -> str:
+        ...
+    def _repr_html_(self: object) -> str:
+        ...
     def read_truth(self) -> dict[int, list[Detection]]:
         """
         The boxes of each frame that its MOT file or CDnet masks cover.
@@ -387,6 +449,10 @@ class Scene:
     def path(self) -> pathlib.Path:
         ...
 class ExitScore:
+    def __repr__(self: object) -> str:
+        ...
+    def _repr_html_(self: object) -> str:
+        ...
     @property
     def accuracy(self) -> float:
         ...
@@ -419,6 +485,10 @@ class GateScore:
         @property
         def frames_per_run(self) -> float:
             ...
+    def __repr__(self: object) -> str:
+        ...
+    def _repr_html_(self: object) -> str:
+        ...
     @property
     def after(self) -> GateScore.Result:
         ...
@@ -429,6 +499,10 @@ class GateScore:
     def scene(self) -> str:
         ...
 class GateReport:
+    def __repr__(self: object) -> str:
+        ...
+    def _repr_html_(self: object) -> str:
+        ...
     @property
     def gate_scores(self) -> list[GateScore]:
         ...
@@ -441,6 +515,53 @@ class GateReport:
     @property
     def trained_on(self) -> list[str]:
         ...
+class CameraStats:
+    def __repr__(self: object) -> str:
+        ...
+    def _repr_html_(self: object) -> str:
+        ...
+    @property
+    def connected(self) -> bool:
+        ...
+    @property
+    def detection(self) -> DetectStats:
+        ...
+    @property
+    def dropped(self) -> int:
+        ...
+    @property
+    def lag(self) -> float:
+        ...
+    @property
+    def reconnections(self) -> int:
+        ...
+    @property
+    def source(self) -> str:
+        ...
+    @property
+    def worst_lag(self) -> float:
+        ...
+class Cameras:
+    """
+    An iterator over the results of several sources, each with its source's name.
+    """
+    def __enter__(self) -> Cameras:
+        ...
+    def __exit__(self, arg0: typing.Any, arg1: typing.Any, arg2: typing.Any) -> None:
+        ...
+    def __iter__(self) -> Cameras:
+        ...
+    def __next__(self) -> tuple[str, FrameResult]:
+        ...
+    def __repr__(self: object) -> str:
+        ...
+    def _repr_html_(self: object) -> str:
+        ...
+    def close(self) -> None:
+        ...
+    @property
+    def stats(self) -> list[CameraStats]:
+        ...
 class VideoRun:
     """
     An iterator over one source's results.
@@ -448,6 +569,10 @@ class VideoRun:
     def __iter__(self) -> VideoRun:
         ...
     def __next__(self) -> FrameResult:
+        ...
+    def __repr__(self: object) -> str:
+        ...
+    def _repr_html_(self: object) -> str:
         ...
     @property
     def stats(self) -> DetectStats:
@@ -462,11 +587,19 @@ class VideoDetector:
         """
     def __init__(self, model: typing.Any = 'detr_resnet50', *, size: typing.SupportsInt | typing.SupportsIndex = 480, gate: str = 'auto', min_score: typing.SupportsFloat | typing.SupportsIndex = 0.699999988079071, classes: str | collections.abc.Sequence[str] | None = None, mask: typing.Any = None, agreement: typing.SupportsFloat | typing.SupportsIndex = 0.96, max_age: typing.SupportsFloat | typing.SupportsIndex = 5.0, entropy_threshold: typing.SupportsFloat | typing.SupportsIndex = 0.97, threads: typing.SupportsInt | typing.SupportsIndex = 0) -> None:
         ...
+    def __repr__(self: object) -> str:
+        ...
+    def _repr_html_(self: object) -> str:
+        ...
     def reset(self) -> None:
         ...
     def run(self, source: typing.Any, *, fps: typing.SupportsFloat | typing.SupportsIndex = 25.0, frames: typing.SupportsInt | typing.SupportsIndex = 0, format: str = 'rgb') -> VideoRun:
         """
-        A new stream over a video file, a folder of frames, or any iterable of frames.
+        A new stream over a video file, a folder of frames, a live source, or any iterable of frames.
+        """
+    def watch(self, sources: os.PathLike | str | bytes | collections.abc.Sequence[os.PathLike | str | bytes], *, frames: typing.SupportsInt | typing.SupportsIndex = 0, metrics: str = '', token: str = '') -> Cameras:
+        """
+        Several sources at once, which take turns at the detector.
         """
     def write(self, sources: os.PathLike | str | bytes | collections.abc.Sequence[os.PathLike | str | bytes], outputs: os.PathLike | str | bytes | collections.abc.Sequence[os.PathLike | str | bytes], *, fps: typing.SupportsFloat | typing.SupportsIndex = 25.0, frames: typing.SupportsInt | typing.SupportsIndex = 0, progress: typing.Any = None) -> DetectStats:
         """
@@ -488,11 +621,19 @@ class Gate:
         """
     def __init__(self, detector: collections.abc.Callable, *, min_score: typing.SupportsFloat | typing.SupportsIndex = 0.0, classes: str | collections.abc.Sequence[str] | None = None, mask: typing.Any = None, agreement: typing.SupportsFloat | typing.SupportsIndex = 0.96, max_age: typing.SupportsFloat | typing.SupportsIndex = 5.0, entropy_threshold: typing.SupportsFloat | typing.SupportsIndex = 0.97, trained: os.PathLike | str | bytes | None = None) -> None:
         ...
+    def __repr__(self: object) -> str:
+        ...
+    def _repr_html_(self: object) -> str:
+        ...
     def reset(self) -> None:
         ...
     def run(self, source: typing.Any, *, fps: typing.SupportsFloat | typing.SupportsIndex = 25.0, frames: typing.SupportsInt | typing.SupportsIndex = 0, format: str = 'rgb') -> VideoRun:
         """
-        A new stream over a video file, a folder of frames, or any iterable of frames.
+        A new stream over a video file, a folder of frames, a live source, or any iterable of frames.
+        """
+    def watch(self, sources: os.PathLike | str | bytes | collections.abc.Sequence[os.PathLike | str | bytes], *, frames: typing.SupportsInt | typing.SupportsIndex = 0, format: str = 'rgb', metrics: str = '', token: str = '') -> Cameras:
+        """
+        Several sources at once, which take turns at the detector.
         """
     @property
     def stats(self) -> DetectStats:
@@ -501,6 +642,10 @@ class Trial:
     """
     One way of skipping frames, at one setting, over all the videos.
     """
+    def __repr__(self: object) -> str:
+        ...
+    def _repr_html_(self: object) -> str:
+        ...
     @property
     def agreement(self) -> float:
         ...
@@ -528,6 +673,8 @@ class Comparison:
     """
     def __repr__(self) -> str:
         ...
+    def _repr_html_(self: object) -> str:
+        ...
     def _repr_svg_(self) -> str:
         ...
     def save(self, path: os.PathLike | str | bytes) -> None:
@@ -552,6 +699,10 @@ class ExitsReport:
     """
     Measured on the held-out pictures, with the default policy.
     """
+    def __repr__(self: object) -> str:
+        ...
+    def _repr_html_(self: object) -> str:
+        ...
     @property
     def accuracy(self) -> float | None:
         ...
@@ -579,6 +730,15 @@ class ExitsReport:
 class Classification:
     def __repr__(self) -> str:
         ...
+    def _repr_html_(self: object) -> str:
+        ...
+    def to_json(self, file: os.PathLike | str | bytes = '') -> str:
+        ...
+    @property
+    def answered_by(self) -> str:
+        """
+        With a server: 'server' or 'device'.
+        """
     @property
     def class_id(self) -> int:
         ...
@@ -594,16 +754,29 @@ class Classification:
     def exit(self) -> str:
         ...
     @property
+    def fallback(self) -> str:
+        """
+        Why the device stood in for the server, if it did.
+        """
+    @property
     def label(self) -> str:
         ...
 class ClassifyStats:
     def __repr__(self) -> str:
         ...
+    def _repr_html_(self: object) -> str:
+        ...
     @property
     def exits(self) -> dict[str, int]:
         ...
     @property
+    def fallbacks(self) -> int:
+        ...
+    @property
     def pictures(self) -> int:
+        ...
+    @property
+    def served(self) -> int:
         ...
 class Classifier:
     """
@@ -613,7 +786,11 @@ class Classifier:
         """
         One array, tensor, PIL image or path.
         """
-    def __init__(self, model: typing.Any = 'mobilenet_v2', policy: ExitPolicy | None = None, *, exit: str = 'auto', threads: typing.SupportsInt | typing.SupportsIndex = 0) -> None:
+    def __init__(self, model: typing.Any = 'mobilenet_v2', policy: ExitPolicy | None = None, *, exit: str = 'auto', threads: typing.SupportsInt | typing.SupportsIndex = 0, server: str | None = None, deadline: typing.SupportsFloat | typing.SupportsIndex = 1.0, token: str = '', certificate: os.PathLike | str | bytes | None = None) -> None:
+        ...
+    def __repr__(self: object) -> str:
+        ...
+    def _repr_html_(self: object) -> str:
         ...
     def batch(self, images: collections.abc.Iterable, *, format: str = 'rgb') -> list[Classification]:
         """
@@ -632,6 +809,28 @@ class Classifier:
     @property
     def stats(self) -> ClassifyStats:
         ...
+class Server:
+    """
+    Serves a classifier over the Open Inference Protocol until it is closed.
+    """
+    def __enter__(self) -> Server:
+        ...
+    def __exit__(self, arg0: typing.Any, arg1: typing.Any, arg2: typing.Any) -> None:
+        ...
+    def __init__(self, model: typing.Any = 'mobilenet_v2', *, host: str = '127.0.0.1', port: typing.SupportsInt | typing.SupportsIndex = 8000, token: str = '', certificate: os.PathLike | str | bytes | None = None, key: os.PathLike | str | bytes | None = None, queue: typing.SupportsInt | typing.SupportsIndex = 256, threads: typing.SupportsInt | typing.SupportsIndex = 0) -> None:
+        ...
+    def __repr__(self: object) -> str:
+        ...
+    def _repr_html_(self: object) -> str:
+        ...
+    def close(self) -> None:
+        ...
+    @property
+    def model_name(self) -> str:
+        ...
+    @property
+    def url(self) -> str:
+        ...
 def activation_maps(model: typing.Any, current: typing.Any, reference: typing.Any, *, size: typing.SupportsInt | typing.SupportsIndex = 0, format: str = 'rgb') -> list[ActivationMap]:
     """
     A class activation map for each of the model's TEEMs.
@@ -639,6 +838,10 @@ def activation_maps(model: typing.Any, current: typing.Any, reference: typing.An
 def agreement(shown: collections.abc.Sequence[collections.abc.Sequence[Detection]], reference: collections.abc.Sequence[collections.abc.Sequence[Detection]]) -> float:
     """
     The F1 of a gate's boxes, a list for each frame, against those of its detector run on every frame.
+    """
+def calibrate(model: typing.Any, paths: os.PathLike | str | bytes | collections.abc.Sequence[os.PathLike | str | bytes], folder: os.PathLike | str | bytes, *, samples: typing.SupportsInt | typing.SupportsIndex = 0, size: typing.SupportsInt | typing.SupportsIndex = 480, threads: typing.SupportsInt | typing.SupportsIndex = 0, progress: typing.Any = None) -> dict[str, float]:
+    """
+    Prepares a model for int8 and writes a model folder. Returns each precision's agreement with f32.
     """
 def compare(model: typing.Any, videos: os.PathLike | str | bytes | collections.abc.Sequence[os.PathLike | str | bytes], *, methods: str | collections.abc.Sequence[str] | None = None, frames: typing.SupportsInt | typing.SupportsIndex = 0, answers: os.PathLike | str | bytes | None = None, rerun: bool = False, size: typing.SupportsInt | typing.SupportsIndex = 480, min_score: typing.SupportsFloat | typing.SupportsIndex = 0.699999988079071, classes: str | collections.abc.Sequence[str] | None = None, mask: typing.Any = None, agreement: typing.SupportsFloat | typing.SupportsIndex = 0.96, threads: typing.SupportsInt | typing.SupportsIndex = 0, progress: typing.Any = None) -> Comparison:
     """
@@ -655,6 +858,10 @@ def instruction_sets() -> list[str]:
 def largest_motion(before: collections.abc.Sequence[Detection], after: collections.abc.Sequence[Detection]) -> float:
     """
     The largest 1 - IoU of any object between two frames; over 0.4 is a scenery change.
+    """
+def list_pictures(folder: os.PathLike | str | bytes) -> list[pathlib.Path]:
+    """
+    The pictures in and below a folder, in natural order.
     """
 def nms(boxes: typing.Annotated[numpy.typing.ArrayLike, numpy.float32], scores: typing.Annotated[numpy.typing.ArrayLike, numpy.float32], iou_threshold: typing.SupportsFloat | typing.SupportsIndex) -> numpy.typing.NDArray[numpy.int64]:
     """

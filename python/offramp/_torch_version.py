@@ -1,18 +1,26 @@
-"""LibTorch's binary interface changes with each minor version, so a mismatch is refused before loading."""
+"""Finds the user's torch. Its binary interface changes with each minor version, so a mismatch is refused."""
 
-from importlib import metadata
+import ctypes
+from importlib import metadata, util
+from pathlib import Path
 
 from offramp._build import TORCH_VERSION
 
 
-def check() -> None:
-    try:
-        installed = metadata.version("torch")
-    except metadata.PackageNotFoundError:
-        raise ImportError(f"offramp needs torch. Run `pip install torch=={TORCH_VERSION}`.") from None
+def library_folder() -> Path:
+    spec = util.find_spec("torch")
+    if spec is None or spec.origin is None:
+        raise ImportError(f"offramp needs torch. Run `pip install torch=={TORCH_VERSION}`.")
+    installed = metadata.version("torch")
     if installed.split(".")[:2] != TORCH_VERSION.split(".")[:2]:
         raise ImportError(
             f"offramp was built for torch {TORCH_VERSION}, but torch {installed} is installed. "
             f"Run `pip install torch=={TORCH_VERSION}`, or rebuild offramp in its source folder with "
-            "`pip install scikit-build-core && pip install --no-build-isolation .`"
+            "`pip install --force-reinstall --no-deps .`"
         )
+    return Path(spec.origin).with_name("lib")
+
+
+def check() -> None:
+    """Also loads LibTorch, wherever it is installed, without the second that `import torch` takes."""
+    ctypes.CDLL(str(library_folder() / "libtorch_cpu.so"))

@@ -214,7 +214,7 @@ def classify(
     address: str | None = None,
     **options: Any,
 ) -> Report:
-    """Writes `output`/results.jsonl for the pictures at or below these paths. `options`: `exit`, `agreement`."""
+    """Writes `output`/results.jsonl for the pictures in these paths. `options`: `exit`, `agreement`."""
     base = _settings(model, precision, options)
     _classifier(base)  # A mistake fails here, and once.
     files = [
@@ -253,7 +253,8 @@ def main() -> int:
     parsers["detect"].add_argument("--classes", type=lambda names: names.split(","))
     parsers["classify"].add_argument("--exit")
     options = vars(parser.parse_args())
-    job = {"detect": detect, "classify": classify}[options.pop("command")]
+    jobs: dict[str, Callable[..., Report]] = {"detect": detect, "classify": classify}
+    job = jobs[options.pop("command")]
     try:
         report = job(options.pop("paths"), **options)
         errors = report.errors

@@ -1,0 +1,22 @@
+#!python
+"""A wheel's `offramp` command: starts the native program with the LibTorch of this Python."""
+
+import os
+import sys
+from importlib import util
+from pathlib import Path
+
+package = util.find_spec("offramp")
+assert package is not None
+assert package.origin is not None
+# Its __init__ would load LibTorch, only for the program to load it again.
+sys.modules["offramp"] = util.module_from_spec(package)
+
+from offramp._torch_version import library_folder  # noqa: E402
+
+try:
+    folders = [str(library_folder()), os.environ.get("LD_LIBRARY_PATH")]
+except ImportError as error:
+    sys.exit(f"offramp: error: {error}")
+os.environ["LD_LIBRARY_PATH"] = ":".join(filter(None, folders))
+os.execv(Path(package.origin).parent / "bin/offramp", sys.argv)
