@@ -33,6 +33,13 @@ void Scenery::measure_slack() {
 
 void Scenery::advance(SmallFrame frame) {
   Grey previous = std::exchange(frame_, std::move(frame)).luma;
+  undo_camera_motion(previous);
+  undo_exposure(previous);
+  noise_ += (typical(cell_means(difference(frame_.luma, previous, 0), kCell)) - noise_) * 0.2F;
+  find_changes(previous);
+}
+
+void Scenery::undo_camera_motion(Grey& previous) {
   const Grey& luma = frame_.luma;
 
   camera_step_ = camera_.follow(luma);
@@ -40,24 +47,27 @@ void Scenery::advance(SmallFrame frame) {
   const Eigen::Vector2i step = offset - shifted_;
   const Eigen::Vector2i colour_step = offset / 2 - shifted_ / 2;
   shifted_ = offset;
-  if (!step.isZero()) {
-    const Grey unlit = brightened(luma, 1 / gain_);
-    shift(previous, step.x(), step.y(), luma);
-    shift(reference_.luma, step.x(), step.y(), unlit);
-    shift(background_, step.x(), step.y(), unlit);
-    shift(reference_.blue, colour_step.x(), colour_step.y(), frame_.blue);
-    shift(reference_.red, colour_step.x(), colour_step.y(), frame_.red);
-    measure_slack();
-  }
+  if (step.isZero()) return;
+  const Grey unlit = brightened(luma, 1 / gain_);
+  shift(previous, step.x(), step.y(), luma);
+  shift(reference_.luma, step.x(), step.y(), unlit);
+  shift(background_, step.x(), step.y(), unlit);
+  shift(reference_.blue, colour_step.x(), colour_step.y(), frame_.blue);
+  shift(reference_.red, colour_step.x(), colour_step.y(), frame_.red);
+  measure_slack();
+}
 
+void Scenery::undo_exposure(Grey& previous) {
   constexpr float kDark = 8;  // Keeps the ratio of two blacks near 1.
   const float gain = std::clamp(
-      typical((cell_means(luma, kCell) + kDark) / (cell_means(reference_.luma, kCell) + kDark)), 0.5F, 2.0F);
+      typical((cell_means(frame_.luma, kCell) + kDark) / (cell_means(reference_.luma, kCell) + kDark)), 0.5F,
+      2.0F);
   gain_step_ = gain / std::exchange(gain_, gain);
   previous = brightened(previous, gain_step_);
-  const float noise = typical(cell_means(difference(luma, previous, 0), kCell));
-  noise_ += (noise - noise_) * 0.2F;
+}
 
+void Scenery::find_changes(const Grey& previous) {
+  const Grey& luma = frame_.luma;
   const Grey reference = brightened(reference_.luma, gain_);
   changed = difference(luma, reference, slack_, floor());
   changed_anyhow = difference(luma, reference, wide_slack_, 2 * floor());

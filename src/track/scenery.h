@@ -37,6 +37,11 @@ class Scenery {
   /// Differences up to this many grey levels are noise.
   int floor() const;
   void measure_slack();
+  /// Moves the last frame and the stored pictures to where the camera now looks.
+  void undo_camera_motion(Grey& previous);
+  /// Measures the gains, and lights the last frame like the current one.
+  void undo_exposure(Grey& previous);
+  void find_changes(const Grey& previous);
 
   SmallFrame frame_, reference_;
   Grey background_, slack_, wide_slack_;
