@@ -31,7 +31,9 @@ BoxCounts scaled(const BoxCounts& forecast, const BoxCounts& found, const BoxCou
   return result;
 }
 
+/// How far apart two logits are at this entropy.
 double margin_of_entropy(double bits) {
+  if (bits <= 0) return INFINITY;
   double low = 0, high = 40;
   for (int step = 0; step < 24; ++step) {
     const double middle = (low + high) / 2;
@@ -48,8 +50,9 @@ int audit_gap(int audits) {
 
 }  // namespace
 
-Audit::Audit(double target)
+Audit::Audit(double target, double usual_threshold)
     : budget_(std::max(1 - offramp::checked("the agreement", target, 0.5, 1), 1e-12)),
+      usual_margin_(margin_of_entropy(usual_threshold)),
       next_audit_(audit_gap(0)) {}
 
 double Audit::loss(const BoxCounts& wrong) const {
@@ -73,9 +76,7 @@ ChangeLogits Audit::weigh(const Mistakes& forecast) {
   return {std::log(price_of_run(budget_)), std::log(std::max(gain_of_run(now, summed_loss_, ++age_), 1e-9))};
 }
 
-double Audit::entropy_threshold(double usual) const {
-  return usual <= 0 ? 0 : entropy_bits({0, std::max(margin_of_entropy(usual) + caution_, 0.0)});
-}
+double Audit::entropy_threshold() const { return entropy_bits({0, std::max(usual_margin_ + caution_, 0.0)}); }
 
 void Audit::end_frame(const BoxCounts& census, const BoxCounts& wrong) {
   constexpr double kFade = 1 - 1.0 / 1500;

@@ -9,14 +9,14 @@ namespace offramp {
 /// and steers the entropy threshold toward a target agreement.
 class Audit {
  public:
-  explicit Audit(double target);
+  /// The entropy threshold starts at `usual_threshold`.
+  Audit(double target, double usual_threshold);
 
   /// The first exit's answer for a frame: whether a run now is worth its price.
   ChangeLogits weigh(const Mistakes& forecast);
   /// Whether to run the detector although the exit would not.
   bool is_due() const { return skipped_since_audit_ >= next_audit_; }
-  /// `usual` is where the threshold starts.
-  double entropy_threshold(double usual) const;
+  double entropy_threshold() const;
   /// Of the frame that was last weighed, if it goes without a run.
   double expected_loss() const { return loss(expected_); }
 
@@ -34,8 +34,9 @@ class Audit {
   double loss(const BoxCounts& wrong) const;
   void end_frame(const BoxCounts& census, const BoxCounts& wrong);
 
-  double budget_;       ///< The loss that the target allows.
-  double caution_ = 0;  ///< The logarithm of how much sooner than usual the detector runs.
+  double budget_;        ///< The loss that the target allows.
+  double usual_margin_;  ///< Between the logits, at the usual threshold.
+  double caution_ = 0;   ///< The logarithm of how much sooner than usual the detector runs.
   int skipped_since_audit_ = 0, next_audit_, audits_ = 0;
 
   // The current frame's forecast: as it came, scaled by the record, and with the unforeseen added.

@@ -5,8 +5,7 @@ namespace offramp {
 Sentry::Sentry(Lookout lookout, const TemporalExitController& controller, double agreement)
     : lookout_(std::move(lookout)),
       controller_(controller),
-      usual_threshold_(controller.entropy_threshold()),
-      audit_(agreement) {}
+      audit_(agreement, controller.entropy_threshold()) {}
 
 bool Sentry::needs_detector(SmallFrame frame, double time, double notice) {
   const bool known = lookout_.look(std::move(frame)) && reason_ != Reason::fresh_start;
@@ -17,7 +16,7 @@ bool Sentry::needs_detector(SmallFrame frame, double time, double notice) {
       time - detected_time_ >= std::max(controller_.max_age() - notice, controller_.max_age() / 2))
     controller_.reset();
   const ChangeLogits logits = audit_.weigh(lookout_.forecast());
-  controller_.set_entropy_threshold(audit_.entropy_threshold(usual_threshold_));
+  controller_.set_entropy_threshold(audit_.entropy_threshold());
   if (controller_.step(time, [&](int exit) { return exit == 0 ? std::optional(logits) : std::nullopt; })) {
     audit_.skipped(lookout_.census());
     return false;

@@ -32,7 +32,6 @@ class Sentry {
 
   Lookout lookout_;
   TemporalExitController controller_;
-  double usual_threshold_;
   Audit audit_;
   Reason reason_ = Reason::none;  ///< For the run that is awaited.
   double time_ = 0, detected_time_ = 0;

@@ -28,7 +28,7 @@ struct TinyTeem {
     Eigen::MatrixXf weight;
     Eigen::VectorXf bias;
   };
-  /// ReLU lies between the layers, and a sigmoid after the last.
+  /// ReLU lies between the layers, and a sigmoid after the last, except in the edges' network.
   using Network = std::array<Layer, kLayers>;
 
   Chances operator()(const Cues& cues) const;
