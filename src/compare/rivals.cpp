@@ -22,17 +22,18 @@ class RivalMethod : public DetectionStream::Method {
 
   void answer(const FrameView& frame, FrameResult& result, DetectStats& /*stats*/) override {
     const bool fresh = std::exchange(size_, frame.size) != frame.size;
+    if (fresh) tracker_.forget_scene();
     Floats blurred;
     if (rival_.tracks || rival_.trigger == Rival::kMotion) {
       SmallFrame small(frame);
       if (rival_.trigger == Rival::kMotion) blurred = cell_means(small.luma, 4);
-      if (rival_.tracks) follow(std::move(small), fresh);
+      if (rival_.tracks) tracker_.follow(std::move(small));
     }
     if (fresh || is_due(result, blurred)) {
       boxes_ = detector_(frame);
       region_.filter(boxes_, frame.size);
       std::erase_if(boxes_, [&](const Detection& found) { return found.score < min_score_; });
-      if (rival_.tracks) tracker_.correct(scenery_->frame().shrunk(boxes_), *scenery_);
+      if (rival_.tracks) tracker_.correct(tracker_.frame().shrunk(boxes_));
       reference_ = std::move(blurred);
       reference_time_ = result.time;
     } else {
@@ -44,22 +45,12 @@ class RivalMethod : public DetectionStream::Method {
   void reset() override { size_ = {}; }
 
  private:
-  void follow(SmallFrame frame, bool fresh) {
-    if (fresh) {
-      scenery_.emplace(frame);
-      tracker_.clear();
-      return;
-    }
-    scenery_->advance(std::move(frame));
-    tracker_.follow(*scenery_);
-  }
-
   /// Without the tiny TEEM to judge them, the tracks that the last run did not find do more harm than good.
   std::vector<Detection> followed() {
     for (size_t index = 0; index < tracker_.tracks().size(); ++index) {
       tracker_.show(index, tracker_.tracks()[index].record().misses == 0);
     }
-    return scenery_->frame().enlarged(tracker_.shown(scenery_->frame().bounds));
+    return tracker_.frame().enlarged(tracker_.shown());
   }
 
   bool is_due(const FrameResult& result, const Floats& blurred) const {
@@ -76,7 +67,6 @@ class RivalMethod : public DetectionStream::Method {
   double max_age_;
   Region region_;
   Tracker tracker_;
-  std::optional<Scenery> scenery_;
   Size size_;
   Floats reference_;
   double reference_time_ = 0;

@@ -18,30 +18,26 @@ Lookout::Lookout(std::shared_ptr<const TinyTeem> exit, float min_score, Region r
       tracked_min_score_(std::max(min_score, kUsualMinScore)),
       tracker_(tracked_min_score_) {}
 
-void Lookout::start(const SmallFrame& frame) {
-  tracker_.clear();
+void Lookout::start() {
   maps_.reset();
   forecast_ = {};
-  scenery_.emplace(frame);
-  watched_ = region_.cells(frame);
+  watched_ = region_.cells(frame());
   habits_.emplace(watched_.rows(), watched_.cols());
 }
 
 bool Lookout::look(SmallFrame next) {
-  if (!scenery_ || next.bounds != frame().bounds || next.factor != frame().factor) {
-    start(next);
+  if (!tracker_.follow(std::move(next))) {
+    start();
     return false;
   }
   ++age_;
-  scenery_->advance(std::move(next));
-  tracker_.follow(*scenery_);
   Eigen::MatrixXf edge_cues = Cues::of_edges(tracker_.tracks(), frame().bounds, age_);
   if (exit_) {
     const Eigen::Array4Xf shares = exit_->adjust_edges(edge_cues);
     for (int index = 0; index < shares.cols(); ++index) tracker_.adjust(index, shares.col(index));
   }
-  maps_.emplace(*scenery_, tracker_.tracks(), watched_);
-  cues_ = Cues(*scenery_, tracker_.tracks(), *maps_, *habits_, age_);
+  maps_.emplace(tracker_.scenery(), tracker_.tracks(), watched_);
+  cues_ = Cues(tracker_.scenery(), tracker_.tracks(), *maps_, *habits_, age_);
   cues_.of[kEdges] = std::move(edge_cues);
   speck_frames_ = cues_.has_new_speck ? speck_frames_ + 1 : 0;
   habits_->see_frame(*maps_);
@@ -72,9 +68,9 @@ Mistakes Lookout::correct(std::span<const Detection> found) {
   std::vector<Detection> boxes = frame().shrunk(found);
   for (Detection& box : boxes) box.score = rescaled(box.score, min_score_, tracked_min_score_);
   std::erase_if(boxes, [](const Detection& box) { return box.score < kFaintScore; });
-  const std::vector<Detection> before = tracker_.shown(frame().bounds);
+  const std::vector<Detection> before = tracker_.shown();
   const std::vector<int> partners = match_shown(before, boxes);
-  tracker_.correct(boxes, *scenery_);
+  tracker_.correct(boxes);
 
   Mistakes unmatched{{.shown = static_cast<double>(before.size())}, {}};
   std::vector<Box> news;
@@ -94,7 +90,7 @@ Mistakes Lookout::correct(std::span<const Detection> found) {
 }
 
 std::vector<Detection> Lookout::shown() const {
-  std::vector<Detection> boxes = frame().enlarged(tracker_.shown(frame().bounds));
+  std::vector<Detection> boxes = frame().enlarged(tracker_.shown());
   for (Detection& box : boxes) box.score = rescaled(box.score, tracked_min_score_, min_score_);
   return boxes;
 }

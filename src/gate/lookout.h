@@ -23,7 +23,7 @@ class Lookout {
   /// Takes the next frame. False if the detector has to see it: it is the first, or has a new size.
   bool look(SmallFrame next);
   /// The next frame will be taken as the first.
-  void forget_scene() { scenery_.reset(); }
+  void forget_scene() { tracker_.forget_scene(); }
   /// Takes the detector's boxes for that frame, best first. Returns how many boxes had had no partner.
   Mistakes correct(std::span<const Detection> found);
 
@@ -38,10 +38,10 @@ class Lookout {
 
   const Tracker& tracker() const { return tracker_; }
   const Cues& cues() const { return cues_; }
-  const SmallFrame& frame() const { return scenery_->frame(); }
+  const SmallFrame& frame() const { return tracker_.frame(); }
 
  private:
-  void start(const SmallFrame& frame);
+  void start();
   void judge();
 
   std::shared_ptr<const TinyTeem> exit_;
@@ -50,7 +50,6 @@ class Lookout {
   float min_score_, tracked_min_score_;
   Floats watched_;
   Tracker tracker_;
-  std::optional<Scenery> scenery_;
   std::optional<CameraHabits> habits_;
   std::optional<ChangeMaps> maps_;
   Cues cues_;

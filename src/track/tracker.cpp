@@ -37,19 +37,25 @@ bool is_steady(const Track& track) { return track.is_parked() && track.record().
 
 }  // namespace
 
-void Tracker::follow(const Scenery& scenery) {
-  for (Track& track : tracks_) track.follow(scenery);
-  std::erase_if(tracks_, [&](const Track& track) {
-    return has_left(track, scenery.frame().bounds) || track.is_overdue();
-  });
+bool Tracker::follow(SmallFrame next) {
+  if (!scenery_ || next.bounds != frame().bounds || next.factor != frame().factor) {
+    scenery_.emplace(next);
+    tracks_.clear();
+    return false;
+  }
+  scenery_->advance(std::move(next));
+  for (Track& track : tracks_) track.follow(*scenery_);
+  std::erase_if(tracks_,
+                [&](const Track& track) { return has_left(track, frame().bounds) || track.is_overdue(); });
+  return true;
 }
 
-std::vector<int> Tracker::match(std::span<const Detection> found, const Box& bounds) const {
+std::vector<int> Tracker::match(std::span<const Detection> found) const {
   Eigen::MatrixXf gain(tracks_.size(), found.size());
   for (int row = 0; row < gain.rows(); ++row) {
     for (int column = 0; column < gain.cols(); ++column) {
       gain(row, column) =
-          affinity(tracks_[row], tracks_[row].box().intersection(bounds), found[column], min_score_);
+          affinity(tracks_[row], tracks_[row].box().intersection(frame().bounds), found[column], min_score_);
     }
   }
   return best_assignment(gain);
@@ -72,12 +78,13 @@ void Tracker::show_if_clear(Track& track) {
   }
 }
 
-void Tracker::correct(std::span<const Detection> found, Scenery& scenery) {
+void Tracker::correct(std::span<const Detection> found) {
   if (found.size() > kMostTracks && found[kMostTracks].score >= min_score_) {
     throw InputError("the detector gave over ", kMostTracks, " boxes for one frame; raise the minimum score");
   }
   found = found.first(std::min(found.size(), kMostTracks));
-  const std::vector<int> partners = match(found, scenery.frame().bounds);
+  Scenery& scenery = *scenery_;
+  const std::vector<int> partners = match(found);
   std::vector<bool> taken(found.size());
   std::vector<Track> kept, missed;
   for (size_t index = 0; index < tracks_.size(); ++index) {
@@ -117,7 +124,8 @@ void Tracker::correct(std::span<const Detection> found, Scenery& scenery) {
   for (Track& track : tracks_) track.restart(scenery);
 }
 
-std::vector<Detection> Tracker::shown(const Box& bounds) const {
+std::vector<Detection> Tracker::shown() const {
+  const Box& bounds = frame().bounds;
   std::vector<Detection> boxes;
   for (const Track& track : tracks_) {
     if (!track.shown || track.box().intersection(bounds).area() == 0) continue;

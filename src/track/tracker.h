@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -7,7 +8,8 @@
 
 namespace offramp {
 
-/// A stream's objects: followed by image motion, and corrected whenever the detector runs.
+/// A stream's objects: followed by image motion, and corrected whenever the detector runs. Boxes are in
+/// the small frame's pixels.
 class Tracker {
  public:
   /// More detections than this in a frame are refused, unless the others are faint.
@@ -15,26 +17,31 @@ class Tracker {
 
   explicit Tracker(float min_score) : min_score_(min_score) {}
 
-  void follow(const Scenery& scenery);
+  /// Takes the next frame. False if it is the first, or has a new size: the tracks then end, and no id is
+  /// used again.
+  bool follow(SmallFrame next);
+  /// The next frame will be taken as the first.
+  void forget_scene() { scenery_.reset(); }
   /// Takes the detector's boxes for the current frame, best first, and makes that frame the reference.
-  void correct(std::span<const Detection> found, Scenery& scenery);
+  void correct(std::span<const Detection> found);
   /// Only a track that has scored the minimum can be shown, and a steady one cannot be hidden.
   void show(size_t index, bool shown);
   void adjust(size_t index, const Edges& shares) { tracks_[index].adjust(shares); }
-  /// Drops all tracks. No id is used again.
-  void clear() { tracks_.clear(); }
 
   /// Some are too faint to be shown, and are followed in case they grow clear.
   const std::vector<Track>& tracks() const { return tracks_; }
-  /// The shown tracks, best first and clipped to `bounds`.
-  std::vector<Detection> shown(const Box& bounds) const;
+  /// The shown tracks, best first and clipped to the frame.
+  std::vector<Detection> shown() const;
+  const Scenery& scenery() const { return *scenery_; }
+  const SmallFrame& frame() const { return scenery_->frame(); }
 
  private:
-  std::vector<int> match(std::span<const Detection> found, const Box& bounds) const;
+  std::vector<int> match(std::span<const Detection> found) const;
   void show_if_clear(Track& track);
 
   float min_score_;
   int next_id_ = 1;
+  std::optional<Scenery> scenery_;
   std::vector<Track> tracks_;
 };
 
