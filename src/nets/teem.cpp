@@ -74,10 +74,12 @@ at::Tensor Teem::operator()(const at::Tensor& current, const at::Tensor& referen
   return to_host(linear_(responses(current, reference).amax(1)));
 }
 
-at::Tensor Teem::activation(const at::Tensor& current, const at::Tensor& reference) const {
-  return to_host(linear_(responses(current, reference).flatten(0, 1)))
-      .diff()
-      .view({current.size(0), 1, current.size(2), current.size(3)});
+Teem::Explained Teem::explain(const at::Tensor& current, const at::Tensor& reference) const {
+  const at::Tensor places = responses(current, reference);
+  return {to_host(linear_(places.amax(1))),
+          to_host(linear_(places.flatten(0, 1)))
+              .diff()
+              .view({current.size(0), 1, current.size(2), current.size(3)})};
 }
 
 }  // namespace offramp

@@ -18,14 +18,17 @@ class Teem {
   /// [N, 2]: unchanged, changed.
   at::Tensor operator()(const at::Tensor& current, const at::Tensor& reference) const;
 
-  /// [N, 1, H, W]
-  at::Tensor attention(const at::Tensor& current, const at::Tensor& reference) const;
-
-  /// [N, 1, H, W]: the class activation map, which is the margin for "changed" that each place alone would
-  /// give.
-  at::Tensor activation(const at::Tensor& current, const at::Tensor& reference) const;
+  struct Explained {
+    at::Tensor logits;
+    /// [N, 1, H, W]: the class activation map, which is the margin for "changed" that each place alone would
+    /// give.
+    at::Tensor activation;
+  };
+  Explained explain(const at::Tensor& current, const at::Tensor& reference) const;
 
  private:
+  /// [N, 1, H, W]
+  at::Tensor attention(const at::Tensor& current, const at::Tensor& reference) const;
   /// [N, H * W, channels], before the pool.
   at::Tensor responses(const at::Tensor& current, const at::Tensor& reference) const;
 

@@ -5,6 +5,7 @@
 
 #include "nets/model_parts.h"
 #include "ops/thread_scope.h"
+#include "pipeline/detection_filter.h"
 
 namespace offramp {
 namespace {
@@ -20,17 +21,15 @@ Picture tint(const at::Tensor& input, const at::Tensor& heat, const Normalisatio
   const at::Tensor tinted = colours.lerp(by_channel({1, 0.1F, 0}), heat.mul(0.8));
   const auto pixels = std::make_shared<at::Tensor>(
       tinted[0].mul(255).round().clamp(0, 255).to(at::kByte).permute({1, 2, 0}).contiguous());
-  return {FrameView::packed(pixels->const_data_ptr<uint8_t>(),
-                            {static_cast<int>(input.size(3)), static_cast<int>(input.size(2))}),
-          pixels};
+  return {FrameView::packed(pixels->const_data_ptr<uint8_t>(), size_of(input)), pixels};
 }
 
 }  // namespace
 
 std::vector<ActivationMap> activation_maps(const EarlyExitModel& model, const FrameView& current,
                                            const FrameView& reference, int size, int threads) {
-  constexpr double kFaintest =
-      1;  // Without a floor on the scale, noise would be drawn as strongly as a change.
+  // Without a floor on the scale, noise would be drawn as strongly as a change.
+  constexpr double kFaintest = 1;
   model.parts().require_teems();
   if (current.size != reference.size) throw InputError("the two frames differ in size");
   const ThreadScope scope(threads);
@@ -42,13 +41,12 @@ std::vector<ActivationMap> activation_maps(const EarlyExitModel& model, const Fr
     now = model.run_stage(stage, now);
     before = model.run_stage(stage, before);
     if (!model.parts().teems.contains(stage)) continue;
-    const Teem& teem = model.parts().teems.at(stage);
-    at::Tensor heat = teem.activation(now, before);
-    heat = heat.sub(heat.median()).clamp_min(0);
+    const auto [logits, activation] = model.parts().teems.at(stage).explain(now, before);
+    at::Tensor heat = activation.sub(activation.median()).clamp_min(0);
     heat = heat.div(std::max(heat.max().item<double>(), kFaintest));
-    const int64_t stride = kFinestStride << stage;
+    const int64_t stride = model.parts().network.backbone->stages()[stage].stride;
     heat = at::upsample_bilinear2d(heat, {heat.size(2) * stride, heat.size(3) * stride}, false);
-    maps.push_back({Teem::name(stage), teem(now, before).softmax(1)[0][1].item<double>(),
+    maps.push_back({Teem::name(stage), logits.softmax(1)[0][1].item<double>(),
                     tint(input, heat.narrow(2, 0, input.size(2)).narrow(3, 0, input.size(3)),
                          model.parts().config.normalisation)});
   }
