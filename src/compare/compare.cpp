@@ -6,12 +6,11 @@
 #include "base/text.h"
 #include "compare/rivals.h"
 #include "media/answers.h"
-#include "nets/model_parts.h"
+#include "offramp/error.h"
 #include "offramp/media.h"
 #include "pipeline/model_detector.h"
 #include "pipeline/stream_method.h"
 #include "pipeline/teem_gate.h"
-#include "pipeline/tracking_gate.h"
 #include "track/region.h"
 
 namespace offramp {
@@ -57,7 +56,7 @@ DetectionStream stream_for(const Trial& trial, const Detector& detector, const E
   }
   if (trial.method == kAuto) {
     options.agreement = trial.setting;
-    return DetectionStream(tracking_gate(detector, model.parts().tiny_teem, gate_options(model, options)));
+    return DetectionStream(automatic_gate(detector, model, options));
   }
   const Rival rival{trial.method.starts_with("stride") ? Rival::kStride : Rival::kMotion, trial.setting,
                     trial.method.ends_with("tracker")};

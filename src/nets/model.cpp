@@ -55,41 +55,6 @@ std::optional<double> EarlyExitModel::precision_agreement() const {
 
 bool EarlyExitModel::is_detector() const { return parts_->network.detector != nullptr; }
 
-const DetectorHead& EarlyExitModel::Parts::detector() const {
-  if (!network.detector)
-    throw ModelError(name, " is a classifier; this needs a detector, such as ", kDefaultDetector);
-  return *network.detector;
-}
-
-const std::vector<ClassifierExit>& EarlyExitModel::Parts::exits() const {
-  if (network.detector)
-    throw ModelError(name, " is a detector; this needs a classifier, such as ", kDefaultClassifier);
-  return classifier_exits;
-}
-
-void EarlyExitModel::Parts::require_teems() const {
-  detector();
-  if (teems.empty()) {
-    throw ModelError("no trained exit fits the weights of ", name,
-                     "; train some with `offramp train gate VIDEO... --model ", name,
-                     " -o DIR`, then use `--model DIR`");
-  }
-}
-
-const CentreCrop& EarlyExitModel::Parts::crop() const {
-  exits();
-  return config.crop.value();
-}
-
-const ClassifierLayout& EarlyExitModel::Parts::layout() const {
-  exits();
-  return network.classifier.value();
-}
-
-ClassifierPass EarlyExitModel::Parts::start_pass(const FrameView& picture) const {
-  return {*network.backbone, [&crop = crop(), picture](int size) { return crop(picture, size); }};
-}
-
 const std::vector<std::string>& EarlyExitModel::labels() const { return parts_->config.labels; }
 
 std::vector<int> EarlyExitModel::class_ids(const std::vector<std::string>& names) const {

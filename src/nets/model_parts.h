@@ -19,20 +19,24 @@ struct EarlyExitModel::Parts {
   Backend backend;
   ModelConfig config;
   Network network;
-  std::map<int, Teem> teems{};  ///< By stage.
-  std::shared_ptr<const TinyTeem> tiny_teem{};
-  std::vector<ClassifierExit>
-      classifier_exits{};         ///< In the order in which they are asked; then the last layer.
+  std::map<int, Teem> teems{};                      ///< By stage.
+  std::shared_ptr<const TinyTeem> own_tiny_teem{};  ///< If it was trained for this model.
+  /// In the order in which they are asked; then the last layer.
+  std::vector<ClassifierExit> classifier_exits{};
   std::string identity{};         ///< Of a classifier's weights and exits, for a policy to recognise them by.
   std::set<int> tapped_stages{};  ///< That those exits read.
 
   // Each throws `ModelError` for a model of the other kind.
+  void require_detector() const;
+  void require_classifier() const;
   const DetectorHead& detector() const;
   const std::vector<ClassifierExit>& exits() const;
   const CentreCrop& crop() const;
   const ClassifierLayout& layout() const;
   /// Without any, the message gives the command that trains them.
   void require_teems() const;
+  /// Its own, or else the shipped one, which is read only now: a model that is never gated does not need it.
+  std::shared_ptr<const TinyTeem> tiny_teem() const;
   /// The picture must outlive the pass.
   ClassifierPass start_pass(const FrameView& picture) const;
 

@@ -76,10 +76,10 @@ ClassifierExit untrained_glance(const ClassifierExit& last) {
 }  // namespace
 
 void attach_temporal_exits(Parts& parts, const Backend& backend) {
-  const fs::path folder =
-      parts.files.exits ? fs::absolute(parts.files.exits->origin).parent_path() : fs::path();
-  parts.tiny_teem =
-      read_tiny_teem(!folder.empty() && fs::exists(folder / kTinyTeemFile) ? folder : fs::path());
+  if (parts.files.exits) {
+    const fs::path folder = fs::absolute(parts.files.exits->origin).parent_path();
+    if (fs::exists(folder / kTinyTeemFile)) parts.own_tiny_teem = read_tiny_teem(folder);
+  }
   const bool has_own = parts.files.exits && parts.files.exits->description.contains("exits");
   const fs::path shipped = shipped_models_folder() / kDefaultDetector;
   if (!has_own && !fs::exists(shipped / ExitsFile::kName)) return;

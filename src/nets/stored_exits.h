@@ -6,7 +6,7 @@
 namespace offramp {
 
 /// A detector's own TEEMs, which must all fit; or else those of the shipped ones that do.
-/// Likewise its own tiny TEEM, or else the shipped one.
+/// Also its own tiny TEEM, if it has one.
 void attach_temporal_exits(EarlyExitModel::Parts& parts, const Backend& backend);
 
 /// A classifier's trained exits and head. Without any, it gets a glance that shares its `last_layer`.

@@ -6,6 +6,8 @@
 #include "offramp/agreement.h"
 #include "ops/thread_scope.h"
 #include "pipeline/detection_filter.h"
+#include "pipeline/stream_method.h"
+#include "pipeline/tracking_gate.h"
 
 namespace offramp {
 
@@ -22,7 +24,7 @@ Detector model_detector(const EarlyExitModel& model, const DetectOptions& option
 }
 
 void check_detect_options(const EarlyExitModel& model, const DetectOptions& options) {
-  model.parts().detector();
+  model.parts().require_detector();
   check_input_size(options.size);
   resolve_threads(options.threads);
 }
@@ -37,6 +39,11 @@ GateOptions gate_options(const EarlyExitModel& model, const DetectOptions& optio
           .agreement = options.agreement + std::min(rounding_loss, std::max(0.0, 1 - options.agreement)),
           .max_age = options.max_age,
           .entropy_threshold = options.entropy_threshold};
+}
+
+std::unique_ptr<DetectionStream::Method> automatic_gate(Detector detector, const EarlyExitModel& model,
+                                                        const DetectOptions& options) {
+  return tracking_gate(std::move(detector), model.parts().tiny_teem(), gate_options(model, options));
 }
 
 }  // namespace offramp

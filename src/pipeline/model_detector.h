@@ -14,4 +14,8 @@ Detector model_detector(const EarlyExitModel& model, const DetectOptions& option
 /// For the tracking gate around that detector.
 GateOptions gate_options(const EarlyExitModel& model, const DetectOptions& options);
 
+/// That gate with the model's first exit. `detector` is the model's, or gives its stored answers.
+std::unique_ptr<DetectionStream::Method> automatic_gate(Detector detector, const EarlyExitModel& model,
+                                                        const DetectOptions& options);
+
 }  // namespace offramp

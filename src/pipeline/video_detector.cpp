@@ -1,10 +1,9 @@
 #include "offramp/video_detector.h"
 
-#include "nets/model_parts.h"
+#include "offramp/error.h"
 #include "pipeline/model_detector.h"
 #include "pipeline/stream_method.h"
 #include "pipeline/teem_gate.h"
-#include "pipeline/tracking_gate.h"
 
 namespace offramp {
 
@@ -17,8 +16,7 @@ GateMode parse_gate_mode(const std::string& name) {
 
 VideoDetector::VideoDetector(EarlyExitModel model, const DetectOptions& options)
     : DetectionStream(options.gate == GateMode::automatic
-                          ? tracking_gate(model_detector(model, options), model.parts().tiny_teem,
-                                          gate_options(model, options))
+                          ? automatic_gate(model_detector(model, options), model, options)
                           : teem_gate(model, options)),
       model_(std::move(model)),
       options_(options) {}

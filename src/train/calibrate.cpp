@@ -155,7 +155,7 @@ CalibrationReport calibrate(const EarlyExitModel& model, const std::vector<fs::p
     ExitsFile exits = *files.exits;
     exits.description["labels"] = model.labels();
     files.save_with(exits, folder);
-    if (model.is_detector()) write_tiny_teem(*model.parts().tiny_teem, folder);
+    if (model.is_detector()) write_tiny_teem(*model.parts().tiny_teem(), folder);
   }
   calibration.write(folder);
   return {calibration.samples, calibration.agreement};

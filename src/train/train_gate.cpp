@@ -13,7 +13,7 @@ namespace offramp {
 namespace {
 
 void check_options(const EarlyExitModel& model, const TrainGateOptions& options) {
-  model.parts().detector();
+  model.parts().require_detector();
   check_input_size(options.size);
   model.class_ids(options.classes);
   checked("the number of frames", options.frames_per_scene, 8, 100000);
@@ -109,13 +109,13 @@ GateReport train_gate(const EarlyExitModel& given, const std::vector<fs::path>& 
   ExitsFile exits = fs::exists(folder / ExitsFile::kName) && options.exits == "teem0"
                         ? ExitsFile::read(folder)
                         : model.parts().files.exits.value_or(ExitsFile{});
+  std::shared_ptr<const TinyTeem> first = model.parts().tiny_teem();
   DeepExits deep;
   if (options.exits != "teem0") {
     deep = train_deep_exits(model, scenes.training, scenes.held_out, options);
     exits = deep.file;
     report.scores = deep.scores;
   }
-  std::shared_ptr<const TinyTeem> first = model.parts().tiny_teem;
   if (options.exits != "deep")
     std::tie(first, report.gate_scores) = train_tiny_teem(model, scenes.training, scenes.held_out, options);
   exits.description["labels"] = model.labels();

@@ -137,7 +137,7 @@ std::pair<std::shared_ptr<const TinyTeem>, std::vector<GateScore>> train_tiny_te
         {"the last quarter of " + seen[0].name, seen[0].video, first, {boxes.begin() + first, boxes.end()}});
     boxes.resize(first);
   }
-  const Exit before = model.parts().tiny_teem;
+  const Exit before = model.parts().tiny_teem();
   const Exit start = options.fresh ? nullptr : before;
   Exit exit = fit_in_rounds(seen, start, options);
   std::vector<GateScore> scores(unseen.size());
