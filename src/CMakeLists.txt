@@ -1,7 +1,7 @@
 # Each layer uses only those before it.
 set(layers base policy track gate ops ops/kernels store nets pipeline)
 if(OFFRAMP_MEDIA)
-  list(APPEND layers media remote live compare train)
+  list(APPEND layers media remote live jobs compare train)
 endif()
 list(TRANSFORM layers APPEND "/*.cpp")
 file(GLOB sources CONFIGURE_DEPENDS ${layers})

@@ -7,14 +7,12 @@
 #include <vector>
 
 #include "offramp/detection_stream.h"
+#include "offramp/media.h"
 #include "offramp/progress.h"
 
 namespace offramp {
 
 inline constexpr int kMaxCameras = 64;
-
-/// Whether a source is an RTSP or HTTP address, or a V4L2 device.
-bool is_live(const std::string& source);
 
 struct CameraOptions {
   int threads = 0;           ///< With 1, all the work shares one core.

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "offramp/frame.h"
@@ -15,6 +16,9 @@ struct SourceOptions {
   int64_t max_frames = 0;    ///< 0 for all.
   Warn warn = print_warning;
 };
+
+/// Whether a source is an RTSP or HTTP address, or a V4L2 device.
+bool is_live(const std::string& source);
 
 /// Opens a video file, a folder of frames or one picture. Frames come upright, with square pixels,
 /// and are decoded ahead while the caller works.

@@ -1,35 +1,16 @@
 #pragma once
 
 #include <filesystem>
-#include <memory>
 #include <string>
 #include <vector>
 
 #include "offramp/cameras.h"
 #include "offramp/classifier.h"
 #include "offramp/media.h"
+#include "offramp/result_writer.h"
 #include "offramp/video_detector.h"
 
 namespace offramp {
-
-/// One line of JSON, without its line end.
-std::string to_json(const std::string& source, const FrameResult& result);
-std::string to_json(const std::string& file, const Classification& result);
-
-/// A file of results. It takes its final name in `finish`.
-class ResultWriter {
- public:
-  /// By extension: .jsonl, .csv, .txt (MOT) or .mp4 (annotated video). "-" is JSON Lines on standard output.
-  static std::unique_ptr<ResultWriter> open(const std::filesystem::path& path, int threads = 0);
-
-  virtual ~ResultWriter() = default;
-  virtual void write(const std::string& source, const FrameView& frame, const FrameResult& result) = 0;
-  virtual void finish() = 0;
-  /// Instead of `finish`: makes the results so far readable under a temporary name, and returns it, if any.
-  virtual std::filesystem::path set_aside() = 0;
-  /// Whether the format can tell one source's results from another's.
-  virtual bool names_sources() const = 0;
-};
 
 struct DetectJob {
   std::vector<std::filesystem::path> sources;
@@ -51,6 +32,9 @@ bool needs_watching(const DetectJob& job);
 /// The same with all sources at once, as `Cameras`. It keeps `stats` up to date, however it ends.
 void watch_cameras(const EarlyExitModel& model, const DetectOptions& options, const DetectJob& job,
                    std::vector<CameraStats>& stats);
+
+/// One line of JSON, without its line end.
+std::string to_json(const std::string& file, const Classification& result);
 
 /// Classifies picture files, and the pictures in and below folders. A file that cannot be read costs no other
 /// its result.

@@ -5,7 +5,7 @@
 #include "base/stopwatch.h"
 #include "base/text.h"
 #include "compare/rivals.h"
-#include "media/answers.h"
+#include "jobs/answers.h"
 #include "offramp/error.h"
 #include "offramp/media.h"
 #include "pipeline/model_detector.h"

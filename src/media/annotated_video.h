@@ -1,6 +1,6 @@
 #pragma once
 
-#include "offramp/results.h"
+#include "offramp/result_writer.h"
 
 namespace offramp {
 

@@ -3,7 +3,6 @@
 #include "media/pictures.h"
 #include "media/read_ahead.h"
 #include "media/video_file.h"
-#include "offramp/cameras.h"
 #include "offramp/error.h"
 #include "offramp/media.h"
 #include "ops/thread_scope.h"

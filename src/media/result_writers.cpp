@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "media/annotated_video.h"
 #include "media/text_output.h"
-#include "offramp/results.h"
+#include "offramp/result_writer.h"
 
 namespace offramp {
 namespace {

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "base/files.h"
-#include "media/answers.h"
+#include "jobs/answers.h"
 #include "nets/model_parts.h"
 #include "offramp/media.h"
 #include "ops/tensors.h"

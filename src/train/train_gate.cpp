@@ -1,7 +1,7 @@
 #include "offramp/train_gate.h"
 
 #include "base/files.h"
-#include "media/answers.h"
+#include "jobs/answers.h"
 #include "nets/model_parts.h"
 #include "nets/stored_tiny_teem.h"
 #include "offramp/calibrate.h"

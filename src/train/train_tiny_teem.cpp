@@ -3,7 +3,7 @@
 #include <atomic>
 
 #include "gate/sentry.h"
-#include "media/answers.h"
+#include "jobs/answers.h"
 #include "nets/model_parts.h"
 
 #include "offramp/media.h"

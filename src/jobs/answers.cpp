@@ -1,10 +1,11 @@
-#include "media/answers.h"
+#include "jobs/answers.h"
 
 #include "base/files.h"
 
 #include "base/text.h"
 #include "nets/model_parts.h"
-#include "offramp/results.h"
+#include "offramp/media.h"
+#include "offramp/result_writer.h"
 #include "pipeline/model_detector.h"
 #include "store/catalogue.h"
 
