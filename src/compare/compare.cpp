@@ -7,7 +7,6 @@
 #include "compare/rivals.h"
 #include "jobs/answers.h"
 #include "offramp/error.h"
-#include "offramp/media.h"
 #include "pipeline/model_detector.h"
 #include "pipeline/stream_method.h"
 #include "pipeline/teem_gate.h"
@@ -63,11 +62,6 @@ DetectionStream stream_for(const Trial& trial, const Detector& detector, const E
   return rival_stream(rival, detector, gate_options(model, options));
 }
 
-std::unique_ptr<FrameSource> open_again(const Scene& scene, int threads, int64_t frames) {
-  return open_video(scene.frames,
-                    {.threads = threads, .max_frames = frames, .warn = [](const std::string&) {}});
-}
-
 /// Plays all trials side by side on one decoding of the scene, with the stored answers for a detector.
 void play_scene(const EarlyExitModel& model, const Scene& scene, const CompareOptions& options, double share,
                 Comparison& comparison) {
@@ -85,7 +79,7 @@ void play_scene(const EarlyExitModel& model, const Scene& scene, const CompareOp
   std::vector<float> run_seconds;
   double decoding_seconds = 0;
 
-  const auto source = open_again(scene, 1, std::ssize(reference));
+  const auto source = open_quietly(scene.frames, 1, std::ssize(reference));
   for (; current < std::ssize(reference); ++current) {
     const Stopwatch decoding;
     const std::optional<Frame> frame = source->next();
@@ -151,7 +145,7 @@ void rerun(const std::vector<Trial*>& trials, const EarlyExitModel& model, const
   for (const Scene& scene : scenes) {
     for (Trial* trial : trials) {
       const Stopwatch clock;
-      const auto source = open_again(scene, options.detect.threads, options.frames);
+      const auto source = open_quietly(scene.frames, options.detect.threads, options.frames);
       stream_for(*trial, model_detector(model, options.detect), model, options.detect)
           .run(*source, [&](const FrameResult& result) {
             options.progress(concat("running ", trial->method, " on ", scene.path.string()), result.frame + 1,

@@ -97,6 +97,10 @@ fs::path answers_file(const Scene& scene) {
 
 }  // namespace
 
+std::unique_ptr<FrameSource> open_quietly(const fs::path& video, int threads, int64_t max_frames) {
+  return open_video(video, {.threads = threads, .max_frames = max_frames, .warn = [](const std::string&) {}});
+}
+
 void check_answer_names(const std::vector<Scene>& scenes) {
   std::map<fs::path, fs::path> owners;
   for (const Scene& scene : scenes) {

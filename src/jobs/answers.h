@@ -18,6 +18,10 @@ struct AnswerOptions {
 /// stopped resumes.
 Timeline answers_for(const EarlyExitModel& model, const Scene& scene, const AnswerOptions& options);
 
+/// Opens footage for one of several passes over it. Only the pass that runs the detector warns of damage.
+std::unique_ptr<FrameSource> open_quietly(const std::filesystem::path& video, int threads,
+                                          int64_t max_frames = 0);
+
 /// Throws if two scenes would read the same stored answers.
 void check_answer_names(const std::vector<Scene>& scenes);
 

@@ -55,7 +55,7 @@ std::vector<Detection> stored_boxes(const fs::path& path) {
 }
 
 int64_t count_frames(const Scene& scene, const TrainGateOptions& options) {
-  const auto source = open_video(scene.frames, {.threads = 1, .warn = [](const std::string&) {}});
+  const auto source = open_quietly(scene.frames, 1);
   int64_t count = source->expected_frames();
   if (count > 0) return count;
   while (source->next()) options.progress("counting the frames of " + scene.path.string(), ++count, 0);

@@ -5,6 +5,7 @@
 #include "offramp/agreement.h"
 #include "offramp/scenery_change.h"
 #include "store/catalogue.h"
+#include "train/scene_split.h"
 #include "train/teem_fit.h"
 
 namespace offramp {
@@ -20,8 +21,7 @@ Split cache_scenes(const EarlyExitModel& model, const std::vector<Scene>& traini
                    const std::vector<Scene>& held_out, const TrainGateOptions& options) {
   const auto cache = [&](const Scene& scene) {
     CachedClip clip = cache_scene(model, scene, options);
-    if (clip.frames.size() < 4)
-      throw InputError(clip.name, " has ", clip.frames.size(), " usable frames; expected 4 or more");
+    check_usable_frames(clip.name, clip.frames.size());
     return clip;
   };
   Split split;
@@ -29,10 +29,9 @@ Split cache_scenes(const EarlyExitModel& model, const std::vector<Scene>& traini
   std::ranges::transform(held_out, std::back_inserter(split.held_out), cache);
   if (split.held_out.empty()) {
     CachedClip& only = split.training[0];
-    const auto last_quarter = only.frames.end() - std::ssize(only.frames) / 4;
-    split.held_out.push_back(
-        {"the last quarter of " + only.name, only.folder, {last_quarter, only.frames.end()}});
-    only.frames.erase(last_quarter, only.frames.end());
+    const auto start = only.frames.begin() + held_out_start(std::ssize(only.frames));
+    split.held_out.push_back({held_out_name(only.name), only.folder, {start, only.frames.end()}});
+    only.frames.erase(start, only.frames.end());
   }
   return split;
 }

@@ -5,6 +5,7 @@
 #include "nets/model_parts.h"
 #include "nets/stored_tiny_teem.h"
 #include "offramp/calibrate.h"
+#include "train/scene_split.h"
 #include "train/train_deep_exits.h"
 #include "train/train_tiny_teem.h"
 #include "train/training_scope.h"
@@ -24,22 +25,6 @@ void check_options(const EarlyExitModel& model, const TrainGateOptions& options)
   if (options.exits != "all" && options.exits != "teem0" && options.exits != "deep") {
     throw InputError("there are no exits '", options.exits, "'; expected all, teem0 or deep");
   }
-}
-
-/// `held_out` is empty only for a single scene.
-struct Scenes {
-  std::vector<Scene> training, held_out;
-};
-
-Scenes split_scenes(const std::vector<fs::path>& videos, const TrainGateOptions& options) {
-  Scenes split{{}, distinct_scenes(options.hold_out)};
-  const std::vector<Scene> scenes = distinct_scenes(videos, split.held_out);
-  if (scenes.empty()) throw InputError("there is no scene left to train on");
-  const size_t period = split.held_out.empty() ? std::min<size_t>(scenes.size(), 4) : 1;
-  for (size_t index = 0; index < scenes.size(); ++index) {
-    (period > 1 && index % period == period - 1 ? split.held_out : split.training).push_back(scenes[index]);
-  }
-  return split;
 }
 
 std::vector<std::string> names_of(const std::vector<Scene>& scenes) {
@@ -98,12 +83,12 @@ GateReport train_gate(const EarlyExitModel& given, const std::vector<fs::path>& 
   check_options(given, options);
   const EarlyExitModel model = for_training(given);
   model.parts().files.prepare_to_save(folder);
-  const Scenes scenes = split_scenes(videos, options);
+  const SceneSplit scenes = split_scenes(videos, options.hold_out);
   std::vector<Scene> all = scenes.training;
   all.insert(all.end(), scenes.held_out.begin(), scenes.held_out.end());
   if (!options.answers.empty()) check_answer_names(all);
   GateReport report{names_of(scenes.training), names_of(scenes.held_out), {}, {}};
-  if (scenes.held_out.empty()) report.held_out = {"the last quarter of " + report.trained_on[0]};
+  if (scenes.held_out.empty()) report.held_out = {held_out_name(report.trained_on[0])};
 
   // Exits that are not trained now stay as the folder has them, or else as the model does.
   ExitsFile exits = fs::exists(folder / ExitsFile::kName) && options.exits == "teem0"

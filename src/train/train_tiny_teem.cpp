@@ -6,8 +6,8 @@
 #include "jobs/answers.h"
 #include "nets/model_parts.h"
 
-#include "offramp/media.h"
 #include "ops/parallel.h"
+#include "train/scene_split.h"
 #include "train/tiny_teem_fit.h"
 
 namespace offramp {
@@ -25,8 +25,7 @@ struct Stretch {
   /// It ends early if the frame size changes.
   Footage load(const std::function<void()>& pause) const {
     Footage footage;
-    const auto source = open_video(
-        video, {.threads = 1, .max_frames = first + std::ssize(boxes), .warn = [](const std::string&) {}});
+    const auto source = open_quietly(video, 1, first + std::ssize(boxes));
     std::optional<Size> size;
     while (const std::optional<Frame> frame = source->next()) {
       pause();
@@ -50,8 +49,7 @@ std::vector<Stretch> stretches_of(const EarlyExitModel& model, const std::vector
   for (const Scene& scene : scenes) {
     const Stretch& added =
         stretches.emplace_back(scene.path.string(), scene.frames, 0, answers_for(model, scene, wanted));
-    if (added.boxes.size() < 4)
-      throw InputError(added.name, " has ", added.boxes.size(), " usable frames; expected 4 or more");
+    check_usable_frames(added.name, added.boxes.size());
   }
   return stretches;
 }
@@ -132,9 +130,9 @@ std::pair<std::shared_ptr<const TinyTeem>, std::vector<GateScore>> train_tiny_te
   all.insert(all.end(), unseen.begin(), unseen.end());
   if (unseen.empty()) {
     Timeline& boxes = seen[0].boxes;
-    const int64_t first = std::ssize(boxes) - std::ssize(boxes) / 4;
+    const int64_t first = held_out_start(std::ssize(boxes));
     unseen.push_back(
-        {"the last quarter of " + seen[0].name, seen[0].video, first, {boxes.begin() + first, boxes.end()}});
+        {held_out_name(seen[0].name), seen[0].video, first, {boxes.begin() + first, boxes.end()}});
     boxes.resize(first);
   }
   const Exit before = model.parts().tiny_teem();
