@@ -19,7 +19,7 @@ using Exit = std::shared_ptr<const TinyTeem>;
 struct Stretch {
   std::string name;
   std::filesystem::path video;
-  int64_t first;
+  int64_t first;  ///< Counted among the readable frames, as the boxes are.
   Timeline boxes;
 
   /// It ends early if the frame size changes.
@@ -27,9 +27,9 @@ struct Stretch {
     Footage footage;
     const auto source = open_quietly(video, 1, first + std::ssize(boxes));
     std::optional<Size> size;
-    while (const std::optional<Frame> frame = source->next()) {
+    for (int64_t index = 0; const std::optional<Frame> frame = source->next(); ++index) {
       pause();
-      if (frame->number < first) continue;
+      if (index < first) continue;
       if (std::exchange(size, frame->view.size).value_or(frame->view.size) != frame->view.size) break;
       footage.frames.emplace_back(frame->view);
       footage.times.push_back(frame->time);
