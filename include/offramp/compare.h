@@ -11,7 +11,7 @@
 namespace offramp {
 
 struct CompareOptions {
-  DetectOptions detect;  ///< Its `gate` plays no part.
+  DetectOptions detect;  ///< Its `gate` plays no part, and its `min_score` must be 0.3 or more.
   /// Of "auto", "teem", "stride", "stride+tracker", "motion" and "motion+tracker"; empty for all.
   std::vector<std::string> methods{};
   int64_t frames = 0;  ///< Of each video; 0 for all.

@@ -160,6 +160,9 @@ void rerun(const std::vector<Trial*>& trials, const EarlyExitModel& model, const
 
 Comparison compare(const EarlyExitModel& model, const std::vector<std::filesystem::path>& videos,
                    const CompareOptions& options) {
+  // The reference has no fainter boxes, so not even detecting every frame would agree with it.
+  checked("the minimum score of a comparison", options.detect.min_score, kFaintScore, 1);
+  checked<int64_t>("the frame count", options.frames, 0, INT64_MAX);
   Comparison comparison{.trials = plan_trials(model, options)};
   // Bad options must not wait for the detector.
   for (const Trial& trial : comparison.trials)
