@@ -69,7 +69,7 @@ int replay(ReplayArguments arguments) {
       {{"policy", policy->name()}, {"rounds", arguments.options.rounds}, {"exit_rate", result.exit_rate}});
   if (result.accuracy) json["accuracy"] = *result.accuracy;
   if (result.agreement) json["agreement"] = *result.agreement;
-  if (!(std::cout << json << "\n" << std::flush)) throw WriteError("cannot write to standard output");
+  std::cout << json << "\n";
   return 0;
 }
 
