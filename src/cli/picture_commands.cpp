@@ -22,11 +22,12 @@ int classify(ClassifyArguments arguments) {
   arguments.job.unreadable = complain;
   arguments.connection.warn = warn;
   if (!arguments.server.empty()) arguments.connection.token = read_token(arguments.token_file);
-  const PolicyArguments& policy = arguments.policy;
+  PolicyArguments& policy = arguments.policy;
   const bool promises = arguments.exit == "auto" && !policy.threshold && !policy.overhead;
+  if (promises && !policy.agreement) policy.agreement = AgreementPolicy::kAgreement;
   Classifier classifier(
-      arguments.model.load(promises ? policy.agreement.value_or(AgreementPolicy::kAgreement) : 0),
-      {parse_exit_mode(arguments.exit), arguments.policy.make(), arguments.model.threads,
+      arguments.model.load(promises ? *policy.agreement : 0),
+      {parse_exit_mode(arguments.exit), policy.make(), arguments.model.threads,
        arguments.server.empty() ? nullptr : connect(arguments.server, arguments.connection)});
   const Stopwatch clock;
   classify_files(classifier, arguments.job);
