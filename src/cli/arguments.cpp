@@ -48,8 +48,7 @@ void add_model_options(CLI::App& command, ModelArguments& model) {
 }
 
 void add_token_option(CLI::App& command, std::filesystem::path& file) {
-  command.add_option("--token-file", file, "A file with the token; otherwise it is $OFFRAMP_TOKEN")
-      ->default_str("");
+  add_path_option(command, "--token-file", file, "A file with the token; otherwise it is $OFFRAMP_TOKEN");
 }
 
 void add_list_option(CLI::App& command, const char* name, std::vector<std::string>& values,
