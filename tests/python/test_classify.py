@@ -216,3 +216,11 @@ def test_the_shipped_caltech_model(data):
     np.testing.assert_allclose(
         trace.confidence.mean(0), trace.correct.mean(0), atol=0.03, err_msg="calibration"
     )
+
+
+def test_the_default_policy_takes_the_seed(folder, tmp_path):
+    def state(name, *options):
+        output_of("classify", folder / "1.jpg", "--seed", 3, "--state", tmp_path / name, *options)
+        return (tmp_path / name).read_text()
+
+    assert state("default.json") == state("named.json", "--agreement", 0.99)

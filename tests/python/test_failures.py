@@ -2,11 +2,12 @@
 
 import json
 import shutil
+import subprocess
 
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
-from support import ROOT, error_of, ffmpeg, file_size_limit, hub, output_of, records, run
+from support import PROGRAM, ROOT, error_of, ffmpeg, file_size_limit, hub, output_of, records, run
 
 
 @pytest.mark.parametrize(
@@ -143,6 +144,21 @@ def test_full_disk(walkers, tmp_path, name):
 def test_full_device(walkers, tmp_path):
     (tmp_path / "out.csv").symlink_to("/dev/full")
     assert "No space left" in error_of("detect", walkers, "-o", tmp_path / "out.csv")
+
+
+def test_full_standard_output():
+    with open("/dev/full", "w") as full:
+        done = subprocess.run([PROGRAM, "info"], stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, done.stderr) == (1, "offramp: error: cannot write to standard output\n")
+
+
+def test_only_the_automatic_gate_needs_the_shipped_first_exit(walkers, tmp_path):
+    for part in ("bin/offramp", "lib/libofframp.so", "share/offramp/models/catalogue.json"):
+        (tmp_path / part).parent.mkdir(parents=True)
+        shutil.copy(PROGRAM.parents[1] / part, tmp_path / part)
+    words = [tmp_path / "bin/offramp", "detect", walkers, "--size=64", "--frames=1"]
+    assert len(records(subprocess.check_output([*words, "--gate=off"]))) == 1
+    assert "teem0/gate.safetensors" in subprocess.run(words, capture_output=True, text=True).stderr
 
 
 def test_one_failed_output_gives_no_other_its_final_name(walkers, tmp_path):

@@ -147,6 +147,17 @@ def test_fits_the_first_exit_to_any_detectors_stored_answers(cache, detr, tmp_pa
     assert first[1] != both[1] == files()[1]
 
 
+@pytest.mark.usefixtures("cache")
+def test_an_unreadable_frame_does_not_shift_the_held_out_ones(detr, tmp_path):
+    (tmp_path / "frames").mkdir()
+    ffmpeg("-f", "lavfi", "-i", "color=gray:32x32:r=25", "-frames:v", 9, tmp_path / "frames/%d.png")
+    (tmp_path / "frames/2.png").write_text("damaged")
+    lines = "".join(json.dumps({"frame": n, "detections": []}) + "\n" for n in range(8))
+    (tmp_path / "frames.jsonl").write_text(lines)
+    report = offramp.train_gate(detr, tmp_path / "frames", tmp_path / "out", exits="teem0", answers=tmp_path)
+    assert report.gate_scores[0].before.frames_per_run == 2, "one run, on the last two of eight frames"
+
+
 def test_resumes_detecting_every_frame(cache, detr, walkers, tmp_path):
     def stop(task, done, total):
         if done == 5:
