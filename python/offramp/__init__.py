@@ -4,6 +4,7 @@ from offramp import _torch_version
 
 _torch_version.check()
 
+from offramp import _display, plot  # noqa: E402
 from offramp._build import VERSION as __version__  # noqa: E402
 from offramp._core import (  # noqa: E402
     UCB1,
@@ -43,8 +44,8 @@ from offramp._core import (  # noqa: E402
     VideoRun,
     WriteError,
     activation_maps,
-    calibrate,
     agreement,
+    calibrate,
     compare,
     find_scenes,
     instruction_sets,
@@ -57,6 +58,10 @@ from offramp._core import (  # noqa: E402
     train_exits,
     train_gate,
 )
+from offramp._display import Table  # noqa: E402
+from offramp._frames import read_frame, read_frames  # noqa: E402
+
+_display.attach()
 
 __all__ = [
     "UCB1",
@@ -89,6 +94,7 @@ __all__ = [
     "ReplayResult",
     "Scene",
     "Server",
+    "Table",
     "TemporalExitController",
     "Trace",
     "Trial",
@@ -97,14 +103,17 @@ __all__ = [
     "WriteError",
     "__version__",
     "activation_maps",
-    "calibrate",
     "agreement",
+    "calibrate",
     "compare",
     "find_scenes",
     "instruction_sets",
     "largest_motion",
     "list_pictures",
     "nms",
+    "plot",
+    "read_frame",
+    "read_frames",
     "record_trace",
     "replay",
     "roi_align",
