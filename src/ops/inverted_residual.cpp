@@ -40,8 +40,7 @@ InvertedResidual::InvertedResidual(const std::optional<ConvSpec>& expand, const 
   if (expand) expand_ = pack(*expand, backend);
   project_ = pack(project, backend);
   const FoldedConv folded(depthwise);
-  const at::Tensor by_tap = at::cat({folded.weight.flatten(1).t().flatten(), folded.bias});
-  depthwise_.assign(by_tap.const_data_ptr<float>(), by_tap.const_data_ptr<float>() + by_tap.numel());
+  depthwise_ = at::cat({folded.weight.flatten(1).t().flatten(), folded.bias});
 }
 
 at::Tensor InvertedResidual::operator()(const at::Tensor& maps) const {
@@ -92,7 +91,7 @@ void InvertedResidual::filter_line(const kernels::InputMap& in, const LineAt& li
                            in.width,
                            wide_,
                            stride_,
-                           depthwise_.data(),
+                           depthwise_.const_data_ptr<float>(),
                            clamp_,
                            out});
 }

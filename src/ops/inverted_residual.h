@@ -32,7 +32,7 @@ class InvertedResidual {
   kernels::Clamp clamp_;
   std::vector<Conv> plain_;
   std::optional<PackedMatrix> expand_, project_;
-  std::vector<float> depthwise_;
+  at::Tensor depthwise_;  // By tap, and then the bias.
 };
 
 }  // namespace offramp

@@ -37,11 +37,14 @@ ColumnTerms to_int8(const kernels::Narrowing& narrowing, const Values& weights, 
                     float* words) {
   const ValuesView balance(narrowing.balance, weights.size());
   const Values balanced = weights / balance;
-  // Two weights that meet in a 16-bit sum of products with bytes may add up to 128. Rounding may add one.
-  const auto parts = balanced.reshaped(weights.size() / 4, 4);
-  const float scale = std::max({balanced.abs().maxCoeff(), (parts.col(0) + parts.col(1)).abs().maxCoeff(),
-                                (parts.col(2) + parts.col(3)).abs().maxCoeff(), kTiny}) /
-                      127;
+  float largest = std::max(balanced.abs().maxCoeff(), kTiny);
+  if (kernels::int8_pairs_saturate()) {
+    // Two weights that meet in a 16-bit sum of products with bytes may add up to 128. Rounding may add one.
+    const auto parts = balanced.reshaped(weights.size() / 4, 4);
+    largest = std::max({largest, (parts.col(0) + parts.col(1)).abs().maxCoeff(),
+                        (parts.col(2) + parts.col(3)).abs().maxCoeff()});
+  }
+  const float scale = largest / 127;
   const Values levels = (balanced / scale).rint();
   pack_words<4>(levels, words);
   const ValuesView mean(inputs.mean.data(), std::ssize(inputs.mean));

@@ -15,9 +15,11 @@ using kernels::kTileRows;
 
 constexpr int64_t kCachedWords = int64_t{32} * 1024;  // A quarter of a small L2 cache.
 
-/// Narrowing a row takes about as long as 16 of its f32 dot products.
-bool repays_narrowing(int64_t columns, int64_t depth) {
-  return columns >= 24 && depth >= 16 && columns * depth >= 1024;
+Precision precision_for(int64_t columns, int64_t depth, Precision wanted) {
+  // Narrowing a row takes about as long as 16 of its f32 dot products.
+  if (columns < 24 || depth < 16 || columns * depth < 1024) return Precision::f32;
+  // A small layer's time goes to narrowing and storing, while its rounding makes half of a network's error.
+  return wanted == Precision::int8 && columns * depth <= 32768 ? Precision::int16 : wanted;
 }
 
 }  // namespace
@@ -37,7 +39,7 @@ void pack_panels(const StridedMatrix& matrix, float* panels) {
 
 PackedMatrix::PackedMatrix(const float* weights, const float* bias, int64_t columns, int64_t depth,
                            const MatrixFormat& format)
-    : precision_(repays_narrowing(columns, depth) ? format.precision : Precision::f32),
+    : precision_(precision_for(columns, depth, format.precision)),
       columns_(columns),
       words_(kernels::word_count(precision_, depth)),
       panels_(allocate_floats(packed_size(columns, words_))),

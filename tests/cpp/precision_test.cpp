@@ -36,8 +36,9 @@ class NarrowLayers : public EachInstructionSet {
 
 TEST_P(NarrowLayers, Conv) {
   for (int round = 0; round < 24; ++round) {
-    const int64_t inputs = one_of({33, 50, 64, 270});
-    const int64_t outputs = one_of({32, 47, 130});
+    const bool large = round % 4 < 2;  // Only these run in int8.
+    const int64_t inputs = large ? one_of({270, 301}) : one_of({33, 50, 64});
+    const int64_t outputs = large ? one_of({130, 144, 165}) : one_of({24, 32, 47, 80});
     const int64_t size = one_of({1, 3});
     const ConvSpec spec{weights({outputs, inputs, size, size}),
                         noise({outputs}),
@@ -54,7 +55,7 @@ TEST_P(NarrowLayers, Conv) {
 
 TEST_P(NarrowLayers, InvertedResidual) {
   for (int round = 0; round < 8; ++round) {
-    const int64_t inputs = one_of({16, 24, 64});
+    const int64_t inputs = one_of({16, 24, 96});
     const int64_t wide = 6 * inputs;
     const ConvSpec expand{weights({wide, inputs, 1, 1}), {}, norm(wide), 1, Activation::relu6, "expand"};
     const ConvSpec depthwise{weights({wide, 1, 3, 3}), {}, norm(wide), between(1, 2), Activation::relu6};
@@ -67,7 +68,7 @@ TEST_P(NarrowLayers, InvertedResidual) {
 
 // A row that points the way of the weights gives the largest sum that there can be.
 TEST_P(NarrowLayers, NoSumOverflows) {
-  for (const int64_t depth : {32, 100, 5000}) {
+  for (const int64_t depth : {32, 700, 5000}) {
     const at::Tensor flat = at::ones({16, depth});
     const at::Tensor spiky = noise({8, depth}).pow(5);
     const at::Tensor directions = at::cat({flat, flat.neg(), spiky, weights({8, depth})});
@@ -76,6 +77,15 @@ TEST_P(NarrowLayers, NoSumOverflows) {
       const at::Tensor maps = rows.t().reshape({1, depth, 1, -1});
       expect_near_f32([&](const Backend& backend) { return Conv(spec, backend)(maps); }, 2);
     }
+  }
+}
+
+TEST_P(NarrowLayers, Int8LeavesSmallLayersInInt16) {
+  for (const int64_t outputs : {128, 144}) {
+    const ConvSpec spec{.weight = weights({outputs, 256, 1, 1}), .name = "conv"};
+    const at::Tensor maps = noise({1, 256, 3, 3});
+    const auto run = [&](const Backend& backend) { return Conv(spec, backend)(maps); };
+    EXPECT_EQ(in_precision(Precision::int8, run).equal(in_precision(Precision::int16, run)), outputs == 128);
   }
 }
 

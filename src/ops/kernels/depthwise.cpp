@@ -21,7 +21,7 @@ HWY_INLINE int64_t slide(Floats d, const DepthwiseLine line, Range outputs, int6
     Vector weights[9];
 #pragma GCC unroll 9
     for (int tap = 0; tap < 9; ++tap) weights[tap] = hn::LoadU(d, line.weights + tap * channels + channel);
-    const float* const bias = line.weights + 9 * channels + channel;
+    const Vector bias = hn::LoadU(d, line.weights + 9 * channels + channel);
     const auto add_column = [&](Vector sum, int64_t at, int side) HWY_ATTR {
 #pragma GCC unroll 3
       for (int y = 0; y < 3; ++y)
@@ -31,9 +31,9 @@ HWY_INLINE int64_t slide(Floats d, const DepthwiseLine line, Range outputs, int6
     // Each column is read once, and added to every output that it belongs to.
     int64_t x = outputs.begin * kStride;
     int64_t at = x * channels + channel;
-    Vector left = x > 0 ? add_column(hn::LoadU(d, bias), at - channels, 0) : hn::LoadU(d, bias);
+    Vector left = x > 0 ? add_column(bias, at - channels, 0) : bias;
     Vector sum = add_column(left, at, 1);
-    if (kStride == 1) left = add_column(hn::LoadU(d, bias), at, 0);
+    if (kStride == 1) left = add_column(bias, at, 0);
     float* out = line.out + outputs.begin * channels + channel;
     const auto store = [&](Vector value) HWY_ATTR {
       hn::StoreU(hn::Min(hn::Set(d, line.clamp.high), hn::Max(hn::Set(d, line.clamp.low), value)), d, out);
@@ -42,7 +42,7 @@ HWY_INLINE int64_t slide(Floats d, const DepthwiseLine line, Range outputs, int6
       at += channels;
       const Vector finished = add_column(sum, at, 2);
       if (kStride == 1) sum = add_column(left, at, 1);
-      left = add_column(hn::LoadU(d, bias), at, 0);
+      left = add_column(bias, at, 0);
       if (kStride == 2) sum = add_column(left, at += channels, 1);
       store(finished);
     }

@@ -32,7 +32,7 @@ struct Tile {
   const float* column_scales;
   const float* addend;
   float* out;
-  int64_t out_stride;
+  int64_t out_stride, end_column;
   Clamp clamp;
   // The weights that follow this block's in memory are fetched bit by bit while it is computed.
   const char* ahead;
@@ -79,33 +79,51 @@ HWY_INLINE void rescale(const Words (&sums)[kRows][kVectors], const Tile& tile, 
   }
 }
 
+/// For a vector that hangs over the matrix's edge.
+template <bool kAdds>
+HWY_INLINE void store_part(Vector sum, Vector low, Vector high, int64_t count, const float* addend,
+                           float* out) {
+  const Floats d;
+  HWY_ALIGN float spare[kLanes] = {};
+  if constexpr (kAdds) {
+    hn::SafeCopyN(count, d, addend, spare);
+    sum = hn::Add(sum, hn::Load(d, spare));
+  }
+  hn::Store(hn::Min(high, hn::Max(low, sum)), d, spare);
+  hn::SafeCopyN(count, d, spare, out);
+}
+
 template <bool kAdds, int kRows, int kVectors>
-HWY_INLINE void store_tile(const Vector (&values)[kRows][kVectors], const Tile& tile, int64_t place) {
+HWY_INLINE void store_tile(const Vector (&values)[kRows][kVectors], const Tile& tile, int64_t column) {
   const Floats d;
   const Vector low = hn::Set(d, tile.clamp.low);
   const Vector high = hn::Set(d, tile.clamp.high);
   const float* const addend = tile.addend;
   float* const out = tile.out;
   const int64_t stride = tile.out_stride;
+  const int64_t in_last = tile.end_column - column - (kVectors - 1) * kLanes;
 #pragma GCC unroll 6
-  for (int r = 0; r < kRows; ++r, place += stride) {
+  for (int r = 0; r < kRows; ++r) {
 #pragma GCC unroll 4
     for (int v = 0; v < kVectors; ++v) {
-      const Vector sum =
-          kAdds ? hn::Add(values[r][v], hn::LoadU(d, addend + place + v * kLanes)) : values[r][v];
-      hn::StoreU(hn::Min(high, hn::Max(low, sum)), d, out + place + v * kLanes);
+      const int64_t at = r * stride + column + v * kLanes;
+      if (kVectors <= 2 && v == kVectors - 1 && in_last < kLanes) {
+        store_part<kAdds>(values[r][v], low, high, in_last, kAdds ? addend + at : nullptr, out + at);
+      } else {
+        const Vector sum = kAdds ? hn::Add(values[r][v], hn::LoadU(d, addend + at)) : values[r][v];
+        hn::StoreU(hn::Min(high, hn::Max(low, sum)), d, out + at);
+      }
     }
   }
 }
 
 template <int kRows, int kVectors>
-HWY_INLINE void finish_tile(const Vector (&values)[kRows][kVectors], const Tile& tile, int64_t place) {
-  tile.addend != nullptr ? store_tile<true>(values, tile, place) : store_tile<false>(values, tile, place);
+HWY_INLINE void finish_tile(const Vector (&values)[kRows][kVectors], const Tile& tile, int64_t column) {
+  tile.addend != nullptr ? store_tile<true>(values, tile, column) : store_tile<false>(values, tile, column);
 }
 
-// `column` selects the weights and bias, `place` the columns of `addend` and `out`.
 template <class Dot, int kRows, int kVectors>
-HWY_INLINE void multiply_tile(Tile& tile, int64_t column, int64_t place) {
+HWY_INLINE void multiply_tile(Tile& tile, int64_t column) {
   using Sum = hn::Vec<typename Dot::Tag>;
   Sum sums[kRows][kVectors];
   const float* weights[kVectors];
@@ -125,8 +143,8 @@ HWY_INLINE void multiply_tile(Tile& tile, int64_t column, int64_t place) {
   // The sums take long enough to hide the fetch of the lines that they are added to and stored in.
 #pragma GCC unroll 6
   for (int r = 0; r < kRows; ++r) {
-    __builtin_prefetch(tile.out + r * tile.out_stride + place, 1);
-    if (tile.addend != nullptr) __builtin_prefetch(tile.addend + r * tile.out_stride + place);
+    __builtin_prefetch(tile.out + r * tile.out_stride + column, 1);
+    if (tile.addend != nullptr) __builtin_prefetch(tile.addend + r * tile.out_stride + column);
   }
   const char* ahead = tile.ahead;
   const int64_t segments = std::is_same_v<Dot, DotF32> ? tile.segments : 1;
@@ -146,43 +164,27 @@ HWY_INLINE void multiply_tile(Tile& tile, int64_t column, int64_t place) {
   if constexpr (std::is_same_v<Sum, Words>) {
     Vector values[kRows][kVectors];
     rescale(sums, tile, column, values);
-    finish_tile(values, tile, place);
+    finish_tile(values, tile, column);
   } else {
-    finish_tile(sums, tile, place);
+    finish_tile(sums, tile, column);
   }
 }
 
-// The last columns, a vector at a time, go through a spare tile when they do not fill one.
-template <class Dot, int kRows>
-HWY_NOINLINE void multiply_edge(Tile tile, int64_t column, int64_t count) {
-  float spare[kRows * kLanes];
-  float* const out = tile.out + column;
-  const int64_t stride = tile.out_stride;
-  if (count < kLanes) {
-    std::fill_n(spare, kRows * kLanes, 0.0F);
-    for (int r = 0; r < kRows && tile.addend != nullptr; ++r)
-      std::copy_n(tile.addend + r * stride + column, count, spare + r * kLanes);
-    tile.addend = tile.out = spare;
-    tile.out_stride = kLanes;
-  }
-  multiply_tile<Dot, kRows, 1>(tile, column, count < kLanes ? 0 : column);
-  for (int r = 0; r < kRows && count < kLanes; ++r) std::copy_n(spare + r * kLanes, count, out + r * stride);
-}
-
+/// Only tiles of one or two vectors may hang over the edge.
 template <class Dot, int kRows>
 HWY_NOINLINE void multiply_strip(Tile& tile, Range columns) {
   int64_t column = columns.begin;
-  for (; column + kTileVectors * kLanes <= columns.end; column += kTileVectors * kLanes) {
-    multiply_tile<Dot, kRows, kTileVectors>(tile, column, column);
-  }
-  if constexpr (kTileVectors > 2) {
-    if (column + 2 * kLanes <= columns.end) {
-      multiply_tile<Dot, kRows, 2>(tile, column, column);
-      column += 2 * kLanes;
+  if constexpr (kTileVectors == 4) {
+    // A lone vector cannot keep the multipliers busy, so five are three and two.
+    for (; column + 4 * kLanes <= columns.end && column + 5 * kLanes != columns.end; column += 4 * kLanes)
+      multiply_tile<Dot, kRows, 4>(tile, column);
+    if (column + 3 * kLanes <= columns.end) {
+      multiply_tile<Dot, kRows, 3>(tile, column);
+      column += 3 * kLanes;
     }
   }
-  for (; column < columns.end; column += kLanes)
-    multiply_edge<Dot, kRows>(tile, column, std::min(kLanes, columns.end - column));
+  for (; column + kLanes < columns.end; column += 2 * kLanes) multiply_tile<Dot, kRows, 2>(tile, column);
+  if (column < columns.end) multiply_tile<Dot, kRows, 1>(tile, column);
 }
 
 /// Runs one block of the depth over all the rows. Strips of 6, 4, 2 and 1 rows keep the code small.
@@ -219,6 +221,7 @@ HWY_NOINLINE void multiply_block(const Gemm& gemm, Range rows, Range columns) {
   tile.panel_stride = depth * kPanel;
   tile.column_scales = gemm.column_scales;
   tile.out_stride = gemm.out_stride;
+  tile.end_column = columns.end;
   tile.ahead = reinterpret_cast<const char*>(gemm.panels + columns.end * depth);
   tile.ahead_step = gemm.fetch_ahead ? kStepsPerFetch * kTileVectors * kLanes * 4 / strips : 0;
   for (int64_t done = 0; done < depth; done += tile.length * tile.segments) {
@@ -241,6 +244,10 @@ void gemm_block(const Gemm& gemm, Range rows, Range columns) {
   multiply_block<DotBf16>(gemm, rows, columns);
 }
 
+bool int8_pairs_saturate() {
+  return HWY_ARCH_X86_64 != 0 && HWY_TARGET > HWY_AVX3_DL && HWY_TARGET <= HWY_AVX2;
+}
+
 bool speeds_up(Precision precision) {
   if (precision == Precision::int8) return HWY_ARCH_X86_64 != 0 && HWY_TARGET <= HWY_AVX3_DL;
   return precision == Precision::int16 && HWY_ARCH_X86_64 != 0 && HWY_TARGET <= HWY_SSE4;
@@ -256,6 +263,9 @@ HWY_EXPORT(gemm_block);
 void gemm_block(const Gemm& gemm, Range rows, Range columns) {
   HWY_DYNAMIC_DISPATCH(gemm_block)(gemm, rows, columns);
 }
+
+HWY_EXPORT(int8_pairs_saturate);
+bool int8_pairs_saturate() { return HWY_DYNAMIC_DISPATCH(int8_pairs_saturate)(); }
 
 HWY_EXPORT(speeds_up);
 bool speeds_up(Precision precision) { return HWY_DYNAMIC_DISPATCH(speeds_up)(precision); }

@@ -63,6 +63,9 @@ struct Range {
 /// Computes part of the product on the calling thread. `columns` begins at a panel.
 void gemm_block(const Gemm& gemm, Range rows, Range columns);
 
+/// Whether this CPU adds int8 products in pairs, in 16 bits, which leaves the weights less range.
+bool int8_pairs_saturate();
+
 /// Whether, on this CPU, a precision is clearly faster than every more exact one.
 bool speeds_up(Precision precision);
 
