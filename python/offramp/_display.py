@@ -75,6 +75,11 @@ def _detect_stats(stats: _core.DetectStats) -> _Fields:
     }
 
 
+def _own_stream(owner: _core.Gate | _core.VideoDetector) -> _Fields:
+    """Zeros would puzzle whoever has just finished a run."""
+    return _detect_stats(owner.stats) if owner.stats.frames else {"stats": "each run has its own"}
+
+
 def _classification(result: _core.Classification) -> _Fields:
     if result.error:
         return {"error": result.error}
@@ -183,7 +188,7 @@ _FIELDS: dict[type, Callable[[Any], _Fields]] = {
     _core.ExitScore: _just("exit split pairs accuracy precision recall f1"),
     _core.ExitsReport: _exits_report,
     _core.FrameResult: _frame,
-    _core.Gate: lambda gate: _detect_stats(gate.stats),
+    _core.Gate: _own_stream,
     _core.GateReport: _just("trained_on held_out"),
     _core.GateScore: _gate_score,
     _core.ReplayResult: _replay,
@@ -191,7 +196,7 @@ _FIELDS: dict[type, Callable[[Any], _Fields]] = {
     _core.Server: _just("model_name url"),
     _core.Trace: _trace,
     _core.Trial: _just("method setting agreement worst_agreement detector_runs seconds rerun_seconds"),
-    _core.VideoDetector: lambda detector: {"model": detector.model.name, **_detect_stats(detector.stats)},
+    _core.VideoDetector: lambda detector: {"model": detector.model.name, **_own_stream(detector)},
     _core.VideoRun: lambda run: _detect_stats(run.stats),
 }
 

@@ -165,6 +165,8 @@ def _pixels(picture: Any, format: str, number: int = 0) -> NDArray[np.uint8]:
             f"got {array.dtype} {np.shape(picture)}; "
             "expected a picture of uint8 with the shape (H, W, 3), (H, W, 4) or (H, W)"
         )
+    if array.size == 0:
+        raise InputError("the picture is empty")
     return array[..., [0, 0, 0] if array.shape[2] == 1 else [2, 1, 0] if format == "bgr" else [0, 1, 2]]
 
 

@@ -102,7 +102,9 @@ def test_classifiers_and_policies(mobilenet):
 
 def test_streams_before_and_after_their_frames(detr, walkers):
     gate = offramp.Gate(lambda frame: [])
-    assert fields(gate)["frames"] == fields(offramp.VideoDetector(detr))["frames"] == "0"
+    assert fields(offramp.VideoDetector(detr)) == {"model": "detr_resnet50", "stats": "each run has its own"}
+    gate(FRAME)
+    assert fields(gate)["frames"] == "1"
     run = gate.run([FRAME] * 4)
     list(run)
     assert fields(run) == fields(run.stats)

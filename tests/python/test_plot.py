@@ -171,6 +171,7 @@ def test_a_comparison_has_a_curve_for_each_method(detr, walkers):
         (lambda: plot.comparison([]), "got list; expected Comparison"),
         (lambda: plot.boxes(np.zeros((9, 9, 3)), []), "got float64"),
         (lambda: plot.boxes(np.zeros((9, 8), np.uint8), [], format="nv12"), "expected rgb or bgr"),
+        (lambda: plot.boxes(np.zeros((0, 0), np.uint8), []), "empty"),
         (lambda: plot.confidence(TRACE, on=pyplot.gca()), "2 panels"),
     ],
 )
