@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <fstream>
 #include <random>
@@ -117,11 +118,17 @@ MappedFile::MappedFile(const fs::path& path) : size_(size_of_plain_file(path)) {
   data_ = {static_cast<uint8_t*>(memory), [size = size_](uint8_t* data) { munmap(data, size); }};
 }
 
-void for_each_line(const fs::path& path,
-                   const std::function<void(int64_t number, std::string_view line)>& visit,
-                   size_t longest_line) {
-  constexpr size_t kMostBytes = size_t{256} << 20;
+void for_each_line(const fs::path& path, const LineVisitor& visit, size_t longest_line) {
+  const auto check = [&](int64_t number, std::string_view line) {
+    if (!is_utf8(line))
+      throw InputError(path.string(), ", line ", number, ": it is not UTF-8; save the file as UTF-8");
+    visit(number, line);
+  };
+  for_each_raw_line(path, check, longest_line);
+}
 
+void for_each_raw_line(const fs::path& path, const LineVisitor& visit, size_t longest_line) {
+  constexpr size_t kMostBytes = size_t{256} << 20;
   constexpr int64_t kMostLines = 5'000'000;
   const MappedFile file(path);
   std::string_view text = file.text();
@@ -130,9 +137,11 @@ void for_each_line(const fs::path& path,
     throw InputError(path.string(),
                      " is not UTF-8 text; if it is UTF-16 or a workbook, save it as text or CSV in UTF-8");
   }
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   for (int64_t number = 1; !text.empty(); ++number) {
-    const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
+    if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);  // Joined files have one at each start.
+    const std::string_view line(text.begin(), std::ranges::find_if(text, [](char letter) {
+                                  return letter == '\n' || letter == '\r';
+                                }));
     if (line.size() > longest_line)
       throw InputError(path.string(), ", line ", number, ": it is longer than ", longest_line, " bytes");
     if (number > kMostLines) throw InputError(path.string(), " has more than ", kMostLines, " lines");

@@ -62,9 +62,14 @@ class MappedFile {
 /// A copy, for files that another program may be rewriting: that would end a process that had them mapped.
 std::string read_file(const fs::path& path);
 
+using LineVisitor = std::function<void(int64_t number, std::string_view line)>;
+inline constexpr size_t kUsualLongestLine = 4096;
+
 /// Gives each line of a UTF-8 file, with its number from 1 and without its line end. Throws `InputError`.
-void for_each_line(const fs::path& path,
-                   const std::function<void(int64_t number, std::string_view line)>& visit,
-                   size_t longest_line = 4096);
+void for_each_line(const fs::path& path, const LineVisitor& visit, size_t longest_line = kUsualLongestLine);
+
+/// The same, for a reader of ASCII alone: other bytes are not checked.
+void for_each_raw_line(const fs::path& path, const LineVisitor& visit,
+                       size_t longest_line = kUsualLongestLine);
 
 }  // namespace offramp

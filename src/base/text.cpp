@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <nlohmann/json.hpp>
 #include <regex>
 
 #include "offramp/error.h"
@@ -36,6 +37,12 @@ std::string_view trim(std::string_view text) {
   constexpr std::string_view kSpace = " \t\r\n";
   text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
   return text.substr(0, text.find_last_not_of(kSpace) + 1);
+}
+
+bool is_utf8(std::string_view text) try {
+  return !nlohmann::json(text).dump().empty();  // It throws at the first wrong byte.
+} catch (const nlohmann::json::type_error&) {
+  return false;
 }
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator) {
@@ -86,7 +93,8 @@ std::string without_password(const std::string& url) {
 
 void check_token(const std::string& token) {
   if (std::ranges::any_of(token, [](char letter) { return letter <= ' ' || letter > '~'; }))
-    throw InputError("a token may hold only ASCII letters, digits and punctuation");
+    throw InputError(
+        "a token may hold only ASCII letters, digits and punctuation; its file must be one line of UTF-8");
 }
 
 }  // namespace offramp

@@ -11,6 +11,8 @@ std::string lower_case(std::string_view text);
 
 std::string_view trim(std::string_view text);
 
+bool is_utf8(std::string_view text);
+
 std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
 
 /// The shortest text that reads back as `value`, without an exponent, whatever the locale.

@@ -1,5 +1,7 @@
 #include "offramp/scene.h"
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <set>
 
@@ -12,12 +14,47 @@
 namespace offramp {
 namespace {
 
-int whole_number(const NumberTable& table, const NumberTable::Row& row, size_t column, int least) {
-  const double value = table.at(row, column);
+int whole_number(const NumberTable& row, size_t column, int least) {
+  const double value = row.at(column);
   if (value != std::floor(value) || value < least || value > INT32_MAX) {
-    table.refuse(row, concat("column ", column + 1, " is ", value, "; expected a whole number from ", least));
+    row.refuse(concat("column ", column + 1, " is ", value, "; expected a whole number from ", least));
   }
   return static_cast<int>(value);
+}
+
+struct MotColumns {
+  size_t frame = 0, id = 1, left = 2, top = 3, width = 4, height = 5, flag = 6;
+};
+
+/// MOT's own order, unless a header names another.
+MotColumns mot_columns(const NumberTable& row) {
+  const std::vector<std::string>& header = row.header();
+  const auto named = [&](std::initializer_list<const char*> names) {
+    for (const char* name : names) {
+      if (const auto found = std::ranges::find(header, name); found != header.end())
+        return static_cast<size_t>(found - header.begin());
+    }
+    return SIZE_MAX;
+  };
+  // A bare x or y comes last: beside a box's left and top, it is a place in the world.
+  const MotColumns columns{.frame = named({"frame", "frame_id"}),
+                           .id = named({"id", "track_id"}),
+                           .left = named({"bb_left", "left", "x1", "xmin", "x"}),
+                           .top = named({"bb_top", "top", "y1", "ymin", "y"}),
+                           .width = named({"bb_width", "width", "w"}),
+                           .height = named({"bb_height", "height", "h"}),
+                           .flag = named({"conf", "confidence", "score", "flag"})};
+  const auto places = [](const MotColumns& of) {
+    return std::array{of.frame, of.id, of.left, of.top, of.width, of.height};
+  };
+  if (places(columns) == places({})) return {};
+  if (std::ranges::max(places(columns)) != SIZE_MAX) return columns;
+  const bool is_title = header.size() < places(columns).size();
+  const bool other_boxes = named({"x2", "xmax", "x_max", "right", "cx", "x_center"}) < MotColumns{}.flag;
+  const auto fits = [](size_t place, size_t usual) { return place == usual || place > MotColumns{}.flag; };
+  if (is_title || (!other_boxes && std::ranges::equal(places(columns), places({}), fits))) return {};
+  row.refuse(
+      "the header above does not fit MOT boxes; expected the columns frame, id, left, top, width and height");
 }
 
 std::vector<Detection> moving_regions(const FrameView& mask) {
@@ -93,21 +130,22 @@ std::vector<Detection> GroundTruth::at(int64_t frame) const {
 
 GroundTruth read_mot(const fs::path& path) {
   constexpr size_t kMostBoxesInAFrame = 1000;
-  const NumberTable table = NumberTable::read(path);
   GroundTruth truth;
-  for (const NumberTable::Row& row : table.rows) {
-    std::vector<Detection>& boxes = truth.boxes[whole_number(table, row, 0, 1) - 1];
-    const auto pixels = [&](size_t column) { return static_cast<float>(table.at(row, column)); };
-    const Box box{pixels(2) - 1, pixels(3) - 1, pixels(2) - 1 + pixels(4), pixels(3) - 1 + pixels(5)};
+  MotColumns columns;
+  NumberTable::read(path, [&](const NumberTable& row) {
+    if (truth.boxes.empty()) columns = mot_columns(row);
+    std::vector<Detection>& boxes = truth.boxes[whole_number(row, columns.frame, 1) - 1];
+    const auto pixels = [&](size_t column) { return static_cast<float>(row.at(column)); };
+    const float left = pixels(columns.left) - 1, top = pixels(columns.top) - 1;
+    const Box box{left, top, left + pixels(columns.width), top + pixels(columns.height)};
     if (!(box.width() >= 0 && box.height() >= 0 && std::isfinite(box.area()))) {
-      table.refuse(row, "the box has a negative or endless width or height");
+      row.refuse("the box has a negative or endless width or height");
     }
-    const bool ignored = row.values.size() > 6 && row.values[6] == 0;
-    if (!ignored && box.area() > 0)
-      boxes.push_back({.box = box, .track_id = whole_number(table, row, 1, -1)});
+    if (!row.is_zero(columns.flag) && box.area() > 0)
+      boxes.push_back({.box = box, .track_id = whole_number(row, columns.id, -1)});
     if (boxes.size() > kMostBoxesInAFrame)
-      table.refuse(row, concat("its frame has over ", kMostBoxesInAFrame, " boxes"));
-  }
+      row.refuse(concat("its frame has over ", kMostBoxesInAFrame, " boxes"));
+  });
   truth.first = truth.boxes.begin()->first;
   truth.last = truth.boxes.rbegin()->first;
   return truth;
@@ -118,10 +156,13 @@ GroundTruth read_cdnet(const fs::path& folder, const Progress& progress) {
   if (const size_t frames = list_pictures(folder / "input").size(); frames != masks.size()) {
     throw InputError(folder.string(), " has ", frames, " frames but ", masks.size(), " masks");
   }
-  const NumberTable range = NumberTable::read(folder / "temporalROI.txt");
   GroundTruth truth;
-  truth.first = whole_number(range, range.rows[0], 0, 1) - 1;
-  truth.last = std::min<int64_t>(whole_number(range, range.rows[0], 1, 1), std::ssize(masks)) - 1;
+  NumberTable::read(folder / "temporalROI.txt", [&](const NumberTable& range) {
+    truth.first = whole_number(range, 0, 1) - 1;
+    truth.last = std::min<int64_t>(whole_number(range, 1, 1), std::ssize(masks)) - 1;
+    if (truth.first > truth.last)
+      range.refuse(concat("the range holds none of the ", masks.size(), " frames"));
+  });
   for (int64_t frame = truth.first; frame <= truth.last; ++frame) {
     truth.boxes[frame] = moving_regions(read_picture(masks[frame]).view);
     progress("reading the masks of " + folder.string(), frame - truth.first, truth.last - truth.first);

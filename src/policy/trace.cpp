@@ -11,55 +11,66 @@ namespace offramp {
 namespace {
 
 /// The columns `name`_1, `name`_2, ..., as far as they go.
-std::vector<size_t> numbered_columns(const NumberTable& table, const std::string& name) {
+std::vector<size_t> numbered_columns(const NumberTable& table, const std::string& name,
+                                     const fs::path& path) {
+  const std::vector<std::string>& header = table.header();
+  const auto count = [&](size_t number) { return std::ranges::count(header, concat(name, "_", number)); };
   std::vector<size_t> columns;
-  while (true) {
-    const std::string wanted = concat(name, "_", columns.size() + 1);
-    const auto is_wanted = [&](std::string word) {
-      std::replace(word.begin(), word.end(), ' ', '_');
-      return word == wanted;
-    };
-    const auto found = std::find_if(table.header.begin(), table.header.end(), is_wanted);
-    if (found == table.header.end()) return columns;
-    if (std::any_of(found + 1, table.header.end(), is_wanted))
-      throw InputError(table.origin, " has two columns ", wanted);
-    columns.push_back(found - table.header.begin());
+  for (size_t number = 1; count(number) > 0; ++number) {
+    if (count(number) > 1) throw InputError(path.string(), " has two columns ", name, "_", number);
+    columns.push_back(std::ranges::find(header, concat(name, "_", number)) - header.begin());
   }
+  return columns;
+}
+
+struct Columns {
+  std::vector<size_t> confidences, correct, agrees;
+};
+
+Columns find_columns(const NumberTable& table, const fs::path& path) {
+  Columns columns{numbered_columns(table, "confidence", path), numbered_columns(table, "correct", path),
+                  numbered_columns(table, "agrees", path)};
+  const size_t count = columns.confidences.size();
+  const bool has_gap = std::ranges::count(table.header(), concat("confidence_", count + 2)) > 0;
+  if (count < 2 || count > kMaxExits + 1 || has_gap) {
+    throw InputError(path.string(),
+                     " needs a header with the columns confidence_1, confidence_2 and so on without a gap, "
+                     "up to confidence_",
+                     kMaxExits + 1);
+  }
+  return columns;
+}
+
+bool flag(const NumberTable& line, size_t column) {
+  const double value = line.at(column);
+  if (value != 0 && value != 1)
+    line.refuse(concat(line.header()[column], " is ", value, "; expected 0 or 1"));
+  return value == 1;
 }
 
 }  // namespace
 
 Trace Trace::read(const fs::path& path) {
-  const NumberTable table = NumberTable::read(path);
-  const std::vector<size_t> confidences = numbered_columns(table, "confidence");
-  const std::vector<size_t> correct = numbered_columns(table, "correct");
-  const std::vector<size_t> agrees = numbered_columns(table, "agrees");
-  if (confidences.size() < 2 || confidences.size() > kMaxExits + 1) {
-    throw InputError(table.origin,
-                     " needs a header with the columns confidence_1 and confidence_2, up to confidence_",
-                     kMaxExits + 1);
-  }
-  Trace trace{.exits = static_cast<int>(confidences.size()) - 1,
-              .has_correct = correct.size() >= confidences.size(),
-              .has_agrees = agrees.size() + 1 >= confidences.size(),
-              .rows = {}};
-  for (const NumberTable::Row& line : table.rows) {
-    if (line.values.size() > table.header.size()) table.refuse(line, "it has more cells than the header");
-    const auto flag = [&](size_t column) {
-      const double value = table.at(line, column);
-      if (value != 0 && value != 1)
-        table.refuse(line, concat(table.header[column], " is ", value, "; expected 0 or 1"));
-      return value == 1;
-    };
+  Trace trace;
+  Columns columns;
+  const auto add_row = [&](const NumberTable& line) {
+    if (trace.rows.empty()) {
+      columns = find_columns(line, path);
+      trace.exits = static_cast<int>(columns.confidences.size()) - 1;
+      trace.has_correct = std::ssize(columns.correct) > trace.exits;
+      trace.has_agrees = std::ssize(columns.agrees) >= trace.exits;
+    }
+    if (line.width() > line.header().size()) line.refuse("it has more cells than the header");
     Row& row = trace.rows.emplace_back();
     for (int exit = 0; exit <= trace.exits; ++exit) {
-      const double confidence = row.confidences[exit] = table.at(line, confidences[exit]);
+      const double confidence = row.confidences[exit] = line.at(columns.confidences[exit]);
       if (confidence < 0 || confidence > 1)
-        table.refuse(line, concat("a confidence is ", confidence, "; expected 0 to 1"));
-      row.correct[exit] = trace.has_correct && flag(correct[exit]);
-      row.agrees[exit] = exit == trace.exits || (trace.has_agrees && flag(agrees[exit]));
+        line.refuse(concat("a confidence is ", confidence, "; expected 0 to 1"));
+      row.correct[exit] = trace.has_correct && flag(line, columns.correct[exit]);
+      row.agrees[exit] = exit == trace.exits || (trace.has_agrees && flag(line, columns.agrees[exit]));
     }
-  }
+  };
+  NumberTable::read(path, add_row, "confidence_1");
   return trace;
 }
 

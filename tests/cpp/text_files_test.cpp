@@ -18,28 +18,46 @@ TEST(Urls, LoseTheirPasswords) {
   EXPECT_EQ(without_password("clips/a@b.mp4"), "clips/a@b.mp4");
 }
 
-TEST(NumberTable, ReadsTheSameNumbersHoweverTheyWereSaved) {
+using Rows = std::vector<std::vector<double>>;
+
+Rows rows_of(const std::string& text, const std::string& needed_column = "") {
   const ScratchFolder folder;
+  Rows rows;
+  const auto add = [&](const NumberTable& row) { rows.push_back({row.at(0), row.at(1)}); };
+  NumberTable::read(folder.write("table.csv", text), add, needed_column);
+  return rows;
+}
+
+TEST(NumberTable, ReadsTheSameNumbersHoweverTheyWereSaved) {
   for (const char* text : {"1,0.5\n2,-3\n", "\uFEFF1,0.5\r\n2,-3", "1,0.5\r2,-3\r", "1;0,5\n2;-3;;\n;;\n",
                            "Export of 2 rows\n\nA\tB\n1\t0,5\n2\t-3\n", "# note\n 1   .5 \n+2 -3e0\n",
-                           "\"a\",\"b\"\n\"1\",\"0,5\"\n\"a\",\"b\"\n2.0, -3\n"}) {
-    const NumberTable table = NumberTable::read(folder.write("table.csv", text));
-    ASSERT_EQ(table.rows.size(), 2) << text;
-    EXPECT_THAT(table.rows[0].values, ElementsAre(1, 0.5)) << text;
-    EXPECT_THAT(table.rows[1].values, ElementsAre(2, -3)) << text;
+                           "\"a\",\"b\"\n\"1\",\"0,5\"\n\"a\",\"b\"\n2.0, -3\n", "1 0,5\n2\t-3\n",
+                           "\uFEFFa,b\n1,0.5\n\uFEFFa,b\n2,-3\n", "Site,H\xF6he\nRows,2\n1,0.5\n2,-3\n",
+                           "2 cameras\n1,0.5,a;b\n2,-3,\"c\td\"\n", "sep=;\n1;0,5\n\"# a note\"\n2;-3\n"}) {
+    EXPECT_EQ(rows_of(text), (Rows{{1, 0.5}, {2, -3}})) << text;
   }
 }
 
+TEST(NumberTable, StartsBelowTheHeaderThatHasTheNeededColumn) {
+  for (const char* text : {"Runs,3,4\n5,6\nSize 1,Size 2\n1,0.5\n", "# size_1 size_2\n1 0.5\n",
+                           "SIZE_1;SIZE_2;Note, long\n1;0,5;a, b\n"}) {
+    EXPECT_EQ(rows_of(text, "size_1"), (Rows{{1, 0.5}})) << text;
+  }
+  EXPECT_THAT([] { rows_of("a,b\n1,2\n", "size_1"); }, fails_with<InputError>("the column size_1"));
+}
+
+TEST(NumberTable, TakesTheDecimalMarkFromTheWholeFile) {
+  EXPECT_EQ(rows_of("1;32,913\n2;88,7\n"), (Rows{{1, 32.913}, {2, 88.7}}));
+  EXPECT_EQ(rows_of("1\t32.913\n2\t88.7\n"), (Rows{{1, 32.913}, {2, 88.7}}));
+  EXPECT_THAT([] { rows_of("1;-132,913\n2;88.7\n"); }, fails_with<InputError>("line 1: '-132,913' could be"));
+  EXPECT_THAT([] { rows_of("1;1.000\n2;88,7\n"); }, fails_with<InputError>("line 1: '1.000' could be"));
+}
+
 TEST(NumberTable, NamesWhatItCannotRead) {
-  const ScratchFolder folder;
-  const auto reading = [&](const std::string& text) {
-    return [&folder, text] {
-      const NumberTable table = NumberTable::read(folder.write("t.csv", text));
-      table.at(table.rows.back(), 1);
-    };
-  };
+  const auto reading = [](const std::string& text) { return [text] { rows_of(text); }; };
   EXPECT_THAT(reading("1,2\n3,x\n"), fails_with<InputError>("line 2: 'x'"));
-  EXPECT_THAT(reading("1;1,234\n"), fails_with<InputError>("'1,234'"));
+  EXPECT_THAT(reading("ca. 1,2,3\n4,5,6\n"), fails_with<InputError>("line 1: 'ca. 1'"));
+  EXPECT_THAT(reading("1;2\n#NV;3\n"), fails_with<InputError>("line 2: '#NV'"));
   EXPECT_THAT(reading(std::string("\xFF\xFE"
                                   "1\0",
                                   4)),
