@@ -1,5 +1,7 @@
 """Offramp inside somebody else's program."""
 
+import resource
+import signal
 import subprocess
 import sys
 
@@ -7,7 +9,7 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
-from support import ROOT, ffmpeg
+from support import CLIP, PROGRAM, ROOT, ffmpeg, records
 
 import offramp
 
@@ -96,6 +98,7 @@ import os, numpy, offramp
 before, counts = len(os.listdir("/proc/self/task")), set()
 count = lambda *_: counts.add(len(os.listdir("/proc/self/task")) - before)
 offramp.VideoDetector(size=64, threads=1).write("{walkers}", "{tmp_path}/out.mp4", progress=count)
+offramp.Classifier(threads=1).run(["{CLIP.parent}/leuvenA.jpg", "{CLIP.parent}/box.png"] * 4, progress=count)
 print(counts)""")
     assert done.stdout == "{0}\n", done.stderr
 
@@ -114,18 +117,73 @@ def test_another_torch_is_named(tmp_path):
     (tmp_path / "torch-2.3.1.dist-info/METADATA").write_text("Name: torch\nVersion: 2.3.1\n")
     message = python(f"import sys; sys.path.insert(0, '{tmp_path}'); import offramp").stderr
     assert f"built for torch {torch.__version__.split('+')[0]}, but torch 2.3.1 is installed" in message
+    assert f"pip install torch=={torch.__version__.split('+')[0]}" in message
 
 
-def test_ctrl_c_stops_a_run():
-    done = python("""
-import os, signal, threading, offramp
-run = offramp.VideoDetector(size=128).run("/usr/share/doc/opencv-doc/examples/data/vtest.avi")
-threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+def test_ctrl_c_stops_a_run_within_a_second_and_leaves_valid_output(tmp_path):
+    done = python(f"""
+import os, signal, threading, time, offramp
+detector = offramp.VideoDetector(size=128)
+def interrupt():
+    global sent
+    sent = time.monotonic()
+    os.kill(os.getpid(), signal.SIGINT)
+timer = threading.Timer(0.3, interrupt)
+def start_timer(task, done, total):
+    if done == 1:
+        timer.start()
+try:
+    detector.write("{CLIP}", "{tmp_path}/out.jsonl", progress=start_timer)
+except KeyboardInterrupt:
+    print(time.monotonic() - sent)
+run = detector.run("{CLIP}")
+threading.Timer(0.3, interrupt).start()
 try:
     list(run)
 except KeyboardInterrupt:
-    print(run.stats.frames)""")
-    assert int(done.stdout) < 400, done.stderr
+    print(time.monotonic() - sent)""")
+    assert [float(delay) < 1 for delay in done.stdout.split()] == [True, True], done.stderr
+    frames = [result["frame"] for result in records((tmp_path / "out.jsonl").read_text())]
+    assert 0 < len(frames) < 400
+    assert frames == list(range(len(frames)))
+
+
+def test_ctrl_c_stops_the_command_line_within_a_second():
+    with subprocess.Popen([PROGRAM, "detect", CLIP, "--size=128"], stdout=subprocess.PIPE) as process:
+        first = process.stdout.readline()
+        process.send_signal(signal.SIGINT)
+        assert process.wait(1) == 128 + signal.SIGINT
+        assert records(first + process.stdout.read())[0]["frame"] == 0
+
+
+def test_memory_stays_flat_while_sizes_keep_changing():
+    done = python("""
+import numpy as np, offramp
+detector, gate = offramp.VideoDetector(size=32, threads=1), offramp.Gate(lambda frame: [[9, 9, 50, 50, 0.9]])
+classifier = offramp.Classifier(exit="off", threads=1)
+for number, shape in enumerate(np.random.default_rng(0).integers(150, 600, (120, 2)), 1):
+    frame = np.full((*shape, 3), number, np.uint8)
+    detector(frame), gate(frame), classifier(frame)
+    print(open("/proc/self/statm").read().split()[1])""")
+    megabytes = np.array(done.stdout.split(), int) * resource.getpagesize() / 2**20
+    assert len(megabytes) == 120, done.stderr
+    assert megabytes[80:].max() - megabytes[:40].max() < 10  # The last 80 frames themselves take 32.
+
+
+def test_the_first_calls_need_no_slow_warm_up():
+    done = python("""
+import time, numpy as np, offramp
+frame = np.zeros((240, 320, 3), np.uint8)
+detector = offramp.VideoDetector(size=128, gate="off", threads=1)
+for model in (detector, offramp.Classifier(exit="off", threads=1)):
+    for _ in range(6):
+        start = time.thread_time()
+        model(frame)
+        print(time.thread_time() - start)""")
+    # The core's own time, which other programs do not lengthen.
+    for first, second, *later in np.array(done.stdout.split(), float).reshape(2, 6):
+        assert first < 3 * np.median(later) + 0.1
+        assert second < 2 * np.median(later) + 0.02
 
 
 def test_the_controller_asks_only_as_far_as_needed():

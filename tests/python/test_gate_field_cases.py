@@ -1,5 +1,7 @@
 """What cameras meet, under default settings."""
 
+import time
+
 import numpy as np
 import pytest
 from stage import backdrop, cut_out, play, staged
@@ -204,3 +206,22 @@ def test_results_stay_right_when_the_camera_moves(camera):
         100, cut_out("person", 90), lambda n: tuple(np.subtract((330 + n, 220), camera(n)).tolist()), window
     )
     assert (play(clip).overlaps >= 0.5).mean() >= 0.96
+
+
+def test_a_moving_camera_costs_at_most_a_twentieth_more_than_the_detector_alone(detr, walker_frames):
+    """Both are timed in one run, on the core's own clock, so that a busy machine changes little."""
+    alone, runs = offramp.VideoDetector(detr, gate="off", threads=1), []
+
+    def detector(frame):
+        start = time.thread_time()
+        result = alone(frame)
+        runs.append(time.thread_time() - start)
+        return np.c_[result.xyxy, result.confidence]
+
+    frames = [
+        np.roll(frame, CAMERAS["whips round"](3 * n)[0], 1) for n, frame in enumerate(walker_frames[:6])
+    ]
+    gate, start = offramp.Gate(detector), time.thread_time()
+    for frame in frames:
+        gate(frame)
+    assert time.thread_time() - start < 1.05 * len(frames) * np.mean(runs)

@@ -1,12 +1,14 @@
 """Video as cameras, phones and failed copies leave it."""
 
 import shutil
+import socket
 import subprocess
+import time
 
 import numpy as np
 import pytest
 from PIL import Image
-from support import CLIP, ffmpeg, iou, output_of, records, run
+from support import CLIP, PROGRAM, ffmpeg, iou, output_of, records, run
 
 import offramp
 
@@ -40,6 +42,25 @@ def test_skipped_frames_keep_their_numbers_and_times(walkers, tmp_path):
     assert [r["frame"] for r in results if r["exit"] == "full"] == [0, 50], "reuse ends after five seconds"
     assert results[0]["detections"]
     assert all(r["detections"] == results[0]["detections"] for r in results[:50])
+
+
+def test_frames_that_the_default_gate_skips_keep_their_numbers_and_times(walkers, tmp_path):
+    still = tmp_path / "still.mkv"
+    ffmpeg(
+        "-i",
+        walkers,
+        "-vf",
+        "trim=end_frame=1,loop=19:1,setpts=N*N/100/TB",
+        "-fps_mode",
+        "passthrough",
+        "-enc_time_base",
+        "1/100",
+        still,
+    )
+    results = list(offramp.Gate(lambda frame: [[20, 20, 60, 100, 0.95]]).run(still))
+    assert [(r.frame, r.time) for r in results] == [(n, pytest.approx(n * n / 100)) for n in range(20)]
+    assert sum(r.exit == "full" for r in results) < 5
+    assert all(len(r.detections) == 1 for r in results)
 
 
 def test_times_come_from_the_container(detr, walkers, tmp_path):
@@ -106,7 +127,8 @@ def test_colours_survive_each_range_and_matrix(detr, tmp_path, options):
     assert tuple(seen[:3]) == pytest.approx(colour, abs=5)
 
 
-def test_a_change_of_resolution_resets_the_reference(detr, walkers, plain, tmp_path):
+@pytest.mark.parametrize("gate", ["auto", "teem"])
+def test_a_change_of_resolution_resets_the_reference(detr, walkers, plain, tmp_path, gate):
     parts = [
         ffmpeg(
             "-i", walkers, "-vf", f"trim=end_frame=1,loop=3:1,setpts=N/10/TB,scale={size}", "-f", "h264", "-"
@@ -114,7 +136,7 @@ def test_a_change_of_resolution_resets_the_reference(detr, walkers, plain, tmp_p
         for size in ("384:256", "576:384")
     ]
     (tmp_path / "joined.h264").write_bytes(b"".join(parts))
-    detector = offramp.VideoDetector(detr, size=256, gate="teem", classes="person", min_score=0.5)
+    detector = offramp.VideoDetector(detr, size=256, gate=gate, classes="person", min_score=0.5)
     results = list(detector.run(tmp_path / "joined.h264"))
     assert [r.exit == "full" for r in results] == [True, False, False, False] * 2
     assert [r.time for r in results] == pytest.approx([n / 10 for n in range(8)])
@@ -167,6 +189,28 @@ def test_results_go_on_past_a_damaged_packet(tmp_path, threads, offset):
     assert records(done.stdout)[-1]["time"] == pytest.approx(3.9)
     assert "damaged" in done.stderr
     assert "(2.00 s)" in done.stderr
+
+
+def test_a_source_that_keeps_dropping_is_asked_ever_less_often():
+    with socket.create_server(("127.0.0.1", 0)) as camera:
+        camera.settimeout(30)
+        words = [
+            PROGRAM,
+            "detect",
+            f"rtsp://127.0.0.1:{camera.getsockname()[1]}/a",
+            CLIP,
+            "--size=32",
+            "--frames=1",
+        ]
+        with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+            try:
+                calls = []
+                for _ in range(4):
+                    with camera.accept()[0]:
+                        calls.append(time.monotonic())
+            finally:
+                process.terminate()
+    assert (np.diff(calls) >= [0.25, 0.5, 1]).all()
 
 
 def test_two_cameras_share_a_model(detr, walker_frames):
