@@ -2,6 +2,8 @@
 //
 // PIXELS holds RGB pictures, one after another. Each setting gives a line of JSON with its times, from
 // pictures to answers, and how its answers compare with those of f32 on the CPU.
+#include <ATen/ops/cat.h>
+
 #include <iostream>
 
 #include "base/files.h"
@@ -27,54 +29,95 @@ double median_ms(const Step& step) {
   return times[times.size() / 2];
 }
 
-OrderedJson try_classifier(const EarlyExitModel& model, const EarlyExitModel& exact,
+double relative_error(const at::Tensor& values, const at::Tensor& exact) {
+  return values.sub(exact).norm().item<double>() / exact.norm().item<double>();
+}
+
+/// What a model says of each picture.
+struct Answers {
+  std::vector<Classification> labels;
+  std::vector<std::vector<Detection>> boxes;
+  at::Tensor logits;  ///< Of every exit, for the first few pictures. A detector may have none.
+};
+
+VideoDetector every_frame(const EarlyExitModel& model, Size size) {
+  return VideoDetector(model, {.size = size.height, .gate = GateMode::off, .min_score = 0});
+}
+
+Answers answers_of(const EarlyExitModel& model, std::span<const FrameView> pictures) {
+  Answers answers;
+  std::vector<at::Tensor> logits;
+  const std::span few = pictures.first(std::min<size_t>(8, pictures.size()));
+  if (model.is_detector()) {
+    VideoDetector detector = every_frame(model, pictures[0].size);
+    for (const FrameView& picture : pictures) answers.boxes.push_back(detector(picture).detections);
+    std::vector<at::Tensor> before;
+    for (const FrameView& picture : few) {
+      std::vector<at::Tensor> now;
+      model.detect(model.preprocess(picture, picture.size.height), now);
+      if (before.empty()) before = now;
+      for (const int stage : model.teem_stages())
+        logits.push_back(model.teem(stage, now[stage], before[stage]));
+    }
+  } else {
+    answers.labels = Classifier(model, {.exits = false})(pictures);
+    for (const FrameView& picture : few) logits.push_back(model.exit_logits(picture));
+  }
+  if (!logits.empty()) answers.logits = at::cat(logits);
+  return answers;
+}
+
+OrderedJson try_classifier(const EarlyExitModel& model, const Answers& right,
                            std::span<const FrameView> pictures) {
-  Classifier whole(model, {.exits = false});
-  Classifier early(model);
-  const std::vector<Classification> right = Classifier(exact, {.exits = false})(pictures);
-  const auto agreement = [&](const std::vector<Classification>& answers) {
+  const auto agreement = [&](const std::vector<Classification>& labels) {
     double same = 0;
-    for (size_t index = 0; index < right.size(); ++index)
-      same += answers[index].class_id == right[index].class_id ? 1 : 0;
-    return same / static_cast<double>(right.size());
+    for (size_t index = 0; index < labels.size(); ++index)
+      same += labels[index].class_id == right.labels[index].class_id ? 1 : 0;
+    return same / static_cast<double>(labels.size());
   };
+  const Answers answers = answers_of(model, pictures);
+  Classifier whole(model, {.exits = false});
   const std::span batch = pictures.first(std::min<size_t>(32, pictures.size()));
   const double one = median_ms([&] { whole(pictures[0]); });
   const double many = median_ms([&] { whole(batch); });
+  Classifier early(model);
   for (int round = 0; round < 3; ++round) early(pictures);  // The policy learns, and the graphs are recorded.
   return {{"batch 1, ms", one},
           {"batch 32, ms", many},
-          {"agreement", agreement(whole(pictures))},
+          {"logit error", relative_error(answers.logits, right.logits)},
+          {"agreement", agreement(answers.labels)},
           {"agreement with exits", agreement(early(pictures))},
+          {"all, ms", median_ms([&] { whole(pictures); })},
+          {"all with exits, ms", median_ms([&] { early(pictures); })},
           {"exits", early.stats().exits}};
 }
 
-OrderedJson try_detector(const EarlyExitModel& model, const EarlyExitModel& exact,
+OrderedJson try_detector(const EarlyExitModel& model, const Answers& right,
                          std::span<const FrameView> pictures) {
-  const DetectOptions options{.size = pictures[0].size.height, .gate = GateMode::off, .min_score = 0};
-  VideoDetector detector(model, options);
-  VideoDetector reference(exact, options);
-  const double one = median_ms([&] { detector(pictures[0]); });
+  const Answers answers = answers_of(model, pictures);
   double matched = 0, boxes = 0, score_error = 0;
-  for (const FrameView& picture : pictures) {
-    const std::vector<Detection> found = detector(picture).detections;
-    std::vector<Detection> right = reference(picture).detections;
+  for (size_t picture = 0; picture < pictures.size(); ++picture) {
+    const std::vector<Detection>& found = answers.boxes[picture];
+    std::span wanted = right.boxes[picture];
     // The best few if none is sure, as with random weights.
     const auto sure =
-        std::ranges::count_if(right, [](const Detection& box) { return box.score > kSureScore; });
-    right.resize(std::min<size_t>(right.size(), sure > 0 ? sure : 10));
-    const std::vector<int> partners = match_shown(found, right);
-    for (size_t box = 0; box < right.size(); ++box) {
+        std::ranges::count_if(wanted, [](const Detection& box) { return box.score > kSureScore; });
+    wanted = wanted.first(std::min<size_t>(wanted.size(), sure > 0 ? sure : 10));
+    const std::vector<int> partners = match_shown(found, wanted);
+    for (size_t box = 0; box < wanted.size(); ++box) {
       boxes += 1;
       if (partners[box] < 0) continue;
       matched += 1;
-      score_error += std::abs(found[partners[box]].score - right[box].score);
+      score_error += std::abs(found[partners[box]].score - wanted[box].score);
     }
   }
-  return {{"batch 1, ms", one},
-          {"boxes", boxes},
-          {"matched", matched},
-          {"mean score error", score_error / matched}};
+  VideoDetector detector = every_frame(model, pictures[0].size);
+  OrderedJson line{{"batch 1, ms", median_ms([&] { detector(pictures[0]); })},
+                   {"boxes", boxes},
+                   {"matched", matched},
+                   {"mean score error", score_error / matched}};
+  if (right.logits.defined()) line["TEEM logit error"] = relative_error(answers.logits, right.logits);
+  return line;
 }
 
 }  // namespace
@@ -90,8 +133,10 @@ int main(int count, char** words) try {
     return EarlyExitModel::load(arguments[1],
                                 {.precision = parse_precision(precision), .device = parse_device(device)});
   };
-  const EarlyExitModel exact = load("cpu", "f32");
-  for (const std::string& setting : std::span(arguments).subspan(5)) {
+  const std::span settings = std::span(arguments).subspan(5);
+  for (const std::string& setting : settings) check_device(setting.substr(0, setting.find(':')));
+  const Answers exact = answers_of(load("cpu", "f32"), pictures);
+  for (const std::string& setting : settings) {
     const size_t colon = setting.find(':');
     const EarlyExitModel model = load(setting.substr(0, colon), setting.substr(colon + 1));
     std::cout << setting << " "

@@ -6,6 +6,7 @@
 #include <c10/core/InferenceMode.h>
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <bit>
 #include <filesystem>
 #include <mutex>
@@ -21,6 +22,9 @@ void* open_beside(const void* symbol, const char* name, int flags) {
   dladdr(symbol, &known);
   return dlopen(std::filesystem::path(known.dli_fname).replace_filename(name).c_str(), flags);
 }
+
+// A graph has one set of buffers, and while one is recorded, no other may be recorded or destroyed.
+std::mutex one_at_a_time;
 
 RecordGraph* graph_recorder() {
   static void* const module =
@@ -53,7 +57,12 @@ struct GraphCache::Graph {
 };
 
 GraphCache::GraphCache() : graphs_(std::make_unique<std::list<Graph>>()) {}
-GraphCache::~GraphCache() = default;
+
+GraphCache::~GraphCache() {
+  if (graphs_->empty()) return;
+  const std::lock_guard lock(one_at_a_time);
+  graphs_->clear();
+}
 
 at::Tensor GraphCache::run(int id, const at::Tensor& input, const Piece& piece) const {
   constexpr size_t kMostGraphs = 48;
@@ -62,8 +71,6 @@ at::Tensor GraphCache::run(int id, const at::Tensor& input, const Piece& piece) 
   std::vector<int64_t> shape = input.sizes().vec();
   shape[0] = static_cast<int64_t>(std::bit_ceil<uint64_t>(count));  // So that batches share few graphs.
 
-  static std::mutex
-      one_at_a_time;  // A graph has one set of buffers, and a process records one graph at a time.
   const std::lock_guard lock(one_at_a_time);
   const auto known = std::find_if(graphs_->begin(), graphs_->end(),
                                   [&](const Graph& graph) { return graph.id == id && graph.shape == shape; });

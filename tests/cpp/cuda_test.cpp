@@ -1,5 +1,7 @@
 #include "ops/cuda.h"
 
+#include <ATen/ops/full.h>
+
 #include <thread>
 
 #include "offramp/error.h"
@@ -13,6 +15,10 @@ namespace {
 
 constexpr Backend kHalf{.precision = Precision::f16, .device = Device::cuda};
 constexpr double kHalfError = 3e-3;
+constexpr std::pair<Backend, double> kErrors[] = {
+    {kHalf, kHalfError},
+    {{.precision = Precision::bf16, .device = Device::cuda}, 2e-2},
+    {{.precision = Precision::f32, .device = Device::cuda}, kHalfError}};  // cuDNN may use TF32.
 
 class Cuda : public testing::Test, protected RandomLayers {
  protected:
@@ -21,22 +27,51 @@ class Cuda : public testing::Test, protected RandomLayers {
   }
 };
 
+/// Leaves NaN in the blocks that the GPU's allocator hands out next.
+void spoil_free_memory() {
+  std::vector<at::Tensor> blocks;
+  for (int64_t count = 256; count <= 1 << 20; count *= 2) {
+    for (int copy = 0; copy < 4; ++copy)
+      blocks.push_back(at::full({count}, NAN, at::device(at::kCUDA).dtype(at::kHalf)));
+  }
+}
+
 TEST_F(Cuda, Conv) {
-  for (int round = 0; round < 20; ++round) {
-    const int64_t inputs = one_of({3, 64});
-    const int64_t size = one_of({1, 3, 7});
-    const ConvSpec spec{weights({48, inputs, size, size}),
+  for (int round = 0; round < 40; ++round) {
+    const int64_t inputs = one_of({3, 64, 48});
+    const int64_t size = inputs == 48 ? 3 : one_of({1, 1, 3, 7});
+    const ConvSpec spec{weights({48, inputs == 48 ? 1 : inputs, size, size}),  // 48 inputs are depthwise.
                         {},
                         norm(48),
                         between(1, 2),
                         static_cast<Activation>(between(0, 2))};
-    const at::Tensor maps = channels_last(noise({2, inputs, between(2, 20), between(2, 20)}));
+    const at::Tensor maps = channels_last(noise({2, inputs, between(1, 20), between(1, 20)}).mul(3));
     const Conv plain(spec, kPlain);
     const at::Tensor residual = noise(plain(maps).sizes());
-    EXPECT_LT(relative_error(Conv(spec, kHalf)(kHalf.place(maps)), plain(maps)), kHalfError);
-    EXPECT_LT(
-        relative_error(Conv(spec, kHalf)(kHalf.place(maps), kHalf.place(residual)), plain(maps, residual)),
-        kHalfError);
+    for (const auto& [backend, error] : kErrors) {
+      SCOPED_TRACE(concat(to_string(backend.precision), ", round ", round));
+      const Conv conv(spec, backend);
+      spoil_free_memory();
+      EXPECT_LT(relative_error(conv(backend.place(maps)), plain(maps)), error);
+      EXPECT_LT(relative_error(conv(backend.place(maps), backend.place(residual)), plain(maps, residual)),
+                error);
+    }
+  }
+}
+
+TEST_F(Cuda, Linear) {
+  for (const Activation activation : {Activation::none, Activation::relu, Activation::relu6}) {
+    for (const int64_t count : {1, 100}) {
+      const at::Tensor weight = weights({92, 256}), bias = noise({92});
+      const at::Tensor rows = noise({count, 256}).mul(3), residual = noise({count, 92});
+      const Linear plain(weight, bias, kPlain, activation);
+      for (const auto& [backend, error] : kErrors) {
+        const Linear linear(weight, bias, backend, activation);
+        EXPECT_LT(relative_error(linear(backend.place(rows)), plain(rows)), error);
+        EXPECT_LT(relative_error(linear(backend.place(rows), backend.place(residual)), plain(rows, residual)),
+                  error);
+      }
+    }
   }
 }
 
@@ -73,13 +108,32 @@ TEST_F(Cuda, GraphsReplayOnNewInputsFromAnyThread) {
   for (size_t index = 0; index < outputs.size(); ++index)
     inputs.push_back(channels_last(noise({between(3, 4), 8, 9, 9})));
   {
-    std::vector<std::jthread> threads;
+    std::vector<std::jthread> threads(inputs.size());
     for (size_t index = 0; index < inputs.size(); ++index)
-      threads.emplace_back([&, index] { outputs[index] = run(inputs[index]); });
+      threads[index] = std::jthread([&, index] { outputs[index] = run(inputs[index]); });
   }
   for (size_t index = 0; index < inputs.size(); ++index)
     EXPECT_LT(relative_error(outputs[index], Conv(spec, kPlain)(inputs[index])), kHalfError);
   EXPECT_EQ(host_runs, 3);  // The first sight, the warm-up and the recording.
+}
+
+TEST_F(Cuda, GraphsEndWhileOthersAreRecorded) {
+  const at::Tensor weight = weights({64, 64}), bias = noise({64}), maps = channels_last(noise({1, 64, 9, 9}));
+  const ConvSpec spec{weight.view({64, 64, 1, 1}), bias};
+  const Conv conv(spec, kHalf);
+  const at::Tensor exact = Conv(spec, kPlain)(maps);
+  const auto load_run_and_drop = [&] {
+    for (int model = 0; model < 20; ++model) {
+      const GraphCache graphs;
+      for (int run = 0; run < 3; ++run) {
+        const at::Tensor output =
+            graphs.run(0, kHalf.place(maps), [&](const at::Tensor& input) { return conv(input); });
+        EXPECT_LT(relative_error(output, exact), kHalfError);
+      }
+    }
+  };
+  std::vector<std::jthread> threads(4);
+  for (std::jthread& thread : threads) thread = std::jthread([&] { EXPECT_NO_THROW(load_run_and_drop()); });
 }
 
 }  // namespace
