@@ -47,9 +47,7 @@ class Task:
     def of(name: str, data: Path) -> "Task":
         if name == CALTECH:
             files, class_ids = held_out(MODELS / name, data / "caltech101")
-            return Task(
-                name, sorted(set(data.glob("caltech101/*/*.jpg")) - set(files))[::12], files, class_ids
-            )
+            return Task(name, files[:300], files[300:], class_ids[300:])
         with (data / "imagenet-like/labels.csv").open() as table:
             rows = list(csv.DictReader(table))
         files = [data / "imagenet-like/images" / row["file"] for row in rows]

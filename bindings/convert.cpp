@@ -93,6 +93,12 @@ Picture to_picture(const py::object& image, const std::string& format) {
   return {view, std::make_shared<py::array>(array)};
 }
 
+py::array_t<uint8_t> to_array(const FrameView& frame, bool bgr) {
+  const Picture picture = to_rgb(frame);
+  const py::array_t<uint8_t> rgb({frame.size.height, frame.size.width, 3}, picture.view.planes[0].data);
+  return bgr ? py::array_t<uint8_t>(rgb.attr("take")(py::make_tuple(2, 1, 0), "axis"_a = 2)) : rgb;
+}
+
 Picture to_mask(const py::object& mask) {
   if (mask.is_none()) return {};
   if (is_path(mask)) return read_picture(mask.cast<Path>());

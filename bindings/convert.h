@@ -47,6 +47,9 @@ py::array_t<Value> column(const std::vector<Row>& rows, Value Row::* field) {
 /// laid out in rows. `format` is "rgb", "bgr", "nv12" or "i420". Destroy it with the GIL held.
 Picture to_picture(const py::object& image, const std::string& format);
 
+/// A copy, of the shape (H, W, 3).
+py::array_t<uint8_t> to_array(const FrameView& frame, bool bgr = false);
+
 /// None, a picture's path, or an array of bytes or booleans. The result owns its pixels, and needs no GIL.
 Picture to_mask(const py::object& mask);
 
@@ -72,6 +75,7 @@ void bind_model(py::module_& module);
 void bind_video_results(py::module_& module);
 void bind_gate_training(py::module_& module);
 void bind_compare(py::module_& module);
+void bind_frames(py::module_& module);
 void bind_video(py::module_& module);
 void bind_cameras(py::module_& module);
 void bind_server(py::module_& module);

@@ -38,6 +38,7 @@ PYBIND11_MODULE(_core, module) {
   bind_video_results(module);
   bind_gate_training(module);
   bind_cameras(module);
+  bind_frames(module);
   bind_video(module);
   bind_compare(module);
   bind_classifier(module);

@@ -30,12 +30,6 @@ class Lending {
   py::handle outer_;
 };
 
-py::object to_array(const FrameView& frame, bool bgr) {
-  const Picture picture = to_rgb(frame);
-  const py::array_t<uint8_t> rgb({frame.size.height, frame.size.width, 3}, picture.view.planes[0].data);
-  return bgr ? rgb.attr("take")(py::make_tuple(2, 1, 0), "axis"_a = 2) : py::object(rgb);
-}
-
 /// A `Gate` around a Python callable. Frames from a file reach it as arrays in `format`.
 struct PythonGate {
   PythonGate(py::function callable, GateOptions chosen)
@@ -46,8 +40,8 @@ struct PythonGate {
     return Gate(
         [callable = py::handle(detector), bgr = format == "bgr"](const FrameView& frame) {
           const py::gil_scoped_acquire gil;
-          const py::object found =
-              callable(lent_image ? py::reinterpret_borrow<py::object>(lent_image) : to_array(frame, bgr));
+          const py::object found = callable(lent_image ? py::reinterpret_borrow<py::object>(lent_image)
+                                                       : py::object(to_array(frame, bgr)));
           return py::module_::import("offramp._boxes")
               .attr("to_detections")(found)
               .cast<std::vector<Detection>>();

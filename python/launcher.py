@@ -12,7 +12,7 @@ assert package.origin is not None
 # Its __init__ would load LibTorch, only for the program to load it again.
 sys.modules["offramp"] = util.module_from_spec(package)
 
-from offramp._torch_version import library_folder  # noqa: E402
+from offramp._libtorch import library_folder  # noqa: E402
 
 try:
     folders = [str(library_folder()), os.environ.get("LD_LIBRARY_PATH")]

@@ -1,8 +1,8 @@
 """Vision models that stop as soon as they know the answer."""
 
-from offramp import _torch_version
+from offramp import _libtorch
 
-_torch_version.check()
+_libtorch.load()
 
 from offramp import _display, plot  # noqa: E402
 from offramp._build import VERSION as __version__  # noqa: E402
@@ -52,6 +52,8 @@ from offramp._core import (  # noqa: E402
     largest_motion,
     list_pictures,
     nms,
+    read_frame,
+    read_frames,
     record_trace,
     replay,
     roi_align,
@@ -59,7 +61,6 @@ from offramp._core import (  # noqa: E402
     train_gate,
 )
 from offramp._display import Table  # noqa: E402
-from offramp._frames import read_frame, read_frames  # noqa: E402
 
 _display.attach()
 

@@ -6,7 +6,7 @@ import os
 import pathlib
 import torch
 import typing
-__all__: list[str] = ['ActivationMap', 'AgreementPolicy', 'CameraStats', 'Cameras', 'Classification', 'Classifier', 'ClassifyStats', 'Comparison', 'DetectStats', 'Detection', 'DownloadError', 'EarlyExitModel', 'Error', 'ExitPolicy', 'ExitScore', 'ExitsReport', 'FixedThreshold', 'FrameResult', 'GainLearner', 'Gate', 'GateReport', 'GateScore', 'InputError', 'ModelError', 'Plan', 'RandomThreshold', 'ReplayResult', 'Scene', 'Server', 'TemporalExitController', 'Trace', 'Trial', 'UCB1', 'VideoDetector', 'VideoRun', 'WriteError', 'activation_maps', 'agreement', 'calibrate', 'compare', 'find_scenes', 'instruction_sets', 'largest_motion', 'list_pictures', 'nms', 'record_trace', 'replay', 'roi_align', 'train_exits', 'train_gate']
+__all__: list[str] = ['ActivationMap', 'AgreementPolicy', 'CameraStats', 'Cameras', 'Classification', 'Classifier', 'ClassifyStats', 'Comparison', 'DetectStats', 'Detection', 'DownloadError', 'EarlyExitModel', 'Error', 'ExitPolicy', 'ExitScore', 'ExitsReport', 'FixedThreshold', 'FrameReader', 'FrameResult', 'GainLearner', 'Gate', 'GateReport', 'GateScore', 'InputError', 'ModelError', 'Plan', 'RandomThreshold', 'ReplayResult', 'Scene', 'Server', 'TemporalExitController', 'Trace', 'Trial', 'UCB1', 'VideoDetector', 'VideoRun', 'WriteError', 'activation_maps', 'agreement', 'calibrate', 'compare', 'find_scenes', 'instruction_sets', 'largest_motion', 'list_pictures', 'nms', 'read_frame', 'read_frames', 'record_trace', 'replay', 'roi_align', 'train_exits', 'train_gate']
 class Error(Exception):
     pass
 class InputError(Error, ValueError):
@@ -562,6 +562,14 @@ class Cameras:
     @property
     def stats(self) -> list[CameraStats]:
         ...
+class FrameReader:
+    """
+    An iterator over a recording's frames.
+    """
+    def __iter__(self) -> FrameReader:
+        ...
+    def __next__(self) -> numpy.typing.NDArray[numpy.uint8]:
+        ...
 class VideoRun:
     """
     An iterator over one source's results.
@@ -866,6 +874,14 @@ def list_pictures(folder: os.PathLike | str | bytes) -> list[pathlib.Path]:
 def nms(boxes: typing.Annotated[numpy.typing.ArrayLike, numpy.float32], scores: typing.Annotated[numpy.typing.ArrayLike, numpy.float32], iou_threshold: typing.SupportsFloat | typing.SupportsIndex) -> numpy.typing.NDArray[numpy.int64]:
     """
     The indices of the boxes that no better box overlaps by more, best first.
+    """
+def read_frame(source: os.PathLike | str | bytes, number: typing.SupportsInt | typing.SupportsIndex = 0) -> numpy.typing.NDArray[numpy.uint8]:
+    """
+    One of those frames, counting from 0.
+    """
+def read_frames(source: os.PathLike | str | bytes, frames: typing.SupportsInt | typing.SupportsIndex = 0) -> FrameReader:
+    """
+    The RGB frames of a video file, a folder of frames or a picture, as `run` sees them; 0 for all.
     """
 def record_trace(model: typing.Any, images: collections.abc.Iterable, class_ids: collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex] = [], *, format: str = 'rgb', threads: typing.SupportsInt | typing.SupportsIndex = 0) -> Trace:
     """

@@ -25,9 +25,10 @@ from offramp._core import (
     InputError,
     ReplayResult,
     Trace,
+    read_frame,
+    read_frames,
 )
 from offramp._display import printable
-from offramp._frames import read_frame, read_frames
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist

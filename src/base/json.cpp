@@ -33,7 +33,9 @@ Json parse_json(std::string_view text, const std::string& origin) {
 }
 
 Json read_json(const std::filesystem::path& path) {
-  return parse_json(MappedFile(path).text(), path.string());
+  const MappedFile file(path);
+  if (file.text().starts_with("\xFF\xFE")) throw ModelError(path.string(), " is UTF-16; save it as UTF-8");
+  return parse_json(file.text(), path.string());
 }
 
 void check_format_version(const Json& stored, int known, const std::string& origin) {

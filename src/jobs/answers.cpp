@@ -27,11 +27,11 @@ void read_answers(const fs::path& path, int64_t most_frames, Timeline& answers) 
         const std::string origin = concat("line ", number, " of ", path.string());
         const Json record = parse_json(line, origin);
         reading_fields_of(origin, [&] {
-          if (record.at("frame") != answers.size() ||
-              record.value("exit", kFullExit) != std::string(kFullExit)) {
-            throw InputError(origin, " is not the whole detector's answer for frame ", answers.size(),
-                             "; write the file with --gate off");
-          }
+          if (record.at("frame") != answers.size())
+            throw InputError(origin, " is not for frame ", answers.size(),
+                             "; expected a line for every frame, in order");
+          if (record.value("exit", kFullExit) != std::string(kFullExit))
+            throw InputError(origin, " is not the whole detector's answer; write the file with --gate off");
           std::vector<Detection>& boxes = answers.emplace_back();
           for (const Json& found : record.at("detections")) {
             const std::array<float, 4> edges = found.at("box");

@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "base/text.h"
-#include "offramp/cameras.h"
+#include "offramp/media.h"
 
 namespace offramp {
 namespace {

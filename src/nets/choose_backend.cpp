@@ -5,19 +5,21 @@
 namespace offramp {
 namespace {
 
-Precision fastest_accurate(Device device, const std::optional<Calibration>& calibration) {
-  // Answers that differ this rarely cannot cost more than half a point of top-1.
-  constexpr double kLeastAgreement = 0.995;
+Precision fastest_accurate(Device device, const ModelFiles& files) {
+  // Rounding flips only near ties, almost as often for the better, so the default agreement keeps top-1
+  // within half a point. Trained exits gain more from that budget than int8 does, and so keep half of it.
+  const double least_agreement = files.exits ? 0.995 : 0.99;
   constexpr int64_t kFewestSamples = 100;
+  const std::optional<Calibration>& calibration = files.calibration;
   const auto agreement = [&](Precision precision) {
     const bool measured =
         calibration && calibration->samples >= kFewestSamples && calibration->agreement.contains(precision);
     return measured ? std::optional(calibration->agreement.at(precision)) : std::nullopt;
   };
   if (device == Device::cpu && kernels::speeds_up(Precision::int8) &&
-      agreement(Precision::int8).value_or(0) >= kLeastAgreement)
+      agreement(Precision::int8).value_or(0) >= least_agreement)
     return Precision::int8;
-  return agreement(usual_precision(device)).value_or(1) >= kLeastAgreement ? usual_precision(device)
+  return agreement(usual_precision(device)).value_or(1) >= least_agreement ? usual_precision(device)
                                                                            : Precision::f32;
 }
 
@@ -27,9 +29,8 @@ Backend choose_backend(const std::string& name, const ModelFiles& files, const L
   Backend backend{options.engine, options.precision, options.device};
   const bool on_gpu = options.device == Device::cuda;
   if (options.precision == Precision::automatic) {
-    backend.precision = options.engine == Engine::reference
-                            ? Precision::f32
-                            : fastest_accurate(options.device, files.calibration);
+    backend.precision =
+        options.engine == Engine::reference ? Precision::f32 : fastest_accurate(options.device, files);
   }
   if (options.engine == Engine::reference && (on_gpu || backend.precision != Precision::f32))
     throw ModelError("the reference engine runs only in f32 on the CPU");

@@ -15,6 +15,14 @@ std::vector<std::string> read_labels(const Json& settings) {
   return labels;
 }
 
+/// A spreadsheet quotes a cell that holds a comma or a quote.
+std::string unquoted(std::string_view cell) {
+  if (cell.size() < 2 || !cell.starts_with('"') || !cell.ends_with('"')) return std::string(cell);
+  std::string name(cell.substr(1, cell.size() - 2));
+  for (size_t at = 0; (at = name.find("\"\"", at)) != std::string::npos;) name.erase(++at, 1);
+  return name;
+}
+
 Normalisation checked_normalisation(const Normalisation& normalisation, const std::string& origin) {
   for (const float deviation : normalisation.deviation) {
     if (!(deviation > 0)) throw ModelError(origin, " has a standard deviation of ", deviation);
@@ -96,7 +104,8 @@ Json describe_crop(const CentreCrop& crop) {
 std::vector<std::string> read_class_names(const fs::path& path) {
   std::vector<std::string> names;
   if (lower_case(path.extension().string()) != ".json") {
-    for_each_line(path, [&](int64_t /*number*/, std::string_view line) { names.emplace_back(trim(line)); });
+    for_each_line(path,
+                  [&](int64_t /*number*/, std::string_view line) { names.push_back(unquoted(trim(line))); });
     while (!names.empty() && names.back().empty()) names.pop_back();
     if (const auto blank = std::find(names.begin(), names.end(), ""); blank != names.end()) {
       throw InputError(path.string(), ", line ", blank - names.begin() + 1, ": a class has no name");

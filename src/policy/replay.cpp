@@ -16,6 +16,12 @@ std::span<const double> shown(const Trace& trace, const Trace::Row& row, const P
   return std::span(row.confidences).first(exit + 1);
 }
 
+/// With the delay that an input pays if it gets to the last layer.
+double reward_of(const ExitPolicy& policy, std::span<const double> confidences) {
+  const bool delayed = policy.overhead() && std::ssize(confidences) > policy.exit_count();
+  return policy.reward(confidences) - (delayed ? policy.delay_overhead() : 0);
+}
+
 /// The mean reward over a trace of any fixed thresholds.
 class MeanRewards {
  public:
@@ -25,7 +31,7 @@ class MeanRewards {
     std::fill(plan.thresholds.begin() + trace_.exits, plan.thresholds.end(), 0);
     const auto [entry, is_new] = known_.try_emplace(plan.thresholds);
     if (is_new) {
-      for (const Trace::Row& row : trace_.rows) entry->second += policy_.reward(shown(trace_, row, plan));
+      for (const Trace::Row& row : trace_.rows) entry->second += reward_of(policy_, shown(trace_, row, plan));
       entry->second /= static_cast<double>(trace_.rows.size());
     }
     return entry->second;
@@ -92,7 +98,7 @@ ReplayResult replay(ExitPolicy& policy, const Trace& trace, const ReplayOptions&
     const int answering = plan.bypass ? trace.exits : policy.answering_exit(confidences);
     const double regret = rewarded ? result.best_reward - mean_rewards.of(plan) : 0;
     result.regret += regret;
-    result.mean_reward += policy.reward(confidences);
+    result.mean_reward += reward_of(policy, confidences);
     result.exit_rate += stopped < trace.exits ? 1 : 0;
     correct += row.correct[answering] ? 1 : 0;
     agreed += row.agrees[answering] ? 1 : 0;

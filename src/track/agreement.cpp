@@ -1,10 +1,34 @@
 #include "offramp/agreement.h"
 
 #include <cmath>
+#include <map>
 
 #include "offramp/error.h"
 
 namespace offramp {
+namespace {
+
+bool all_named(const Timeline& timeline) {
+  const auto named = [](const Detection& box) {
+    return box.label.find_first_not_of("0123456789") != std::string::npos;
+  };
+  return std::ranges::all_of(timeline, [&](const auto& boxes) { return std::ranges::all_of(boxes, named); });
+}
+
+Timeline numbered_by_name(Timeline timeline, std::map<std::string, int>& ids) {
+  for (std::vector<Detection>& boxes : timeline) {
+    for (Detection& box : boxes) box.class_id = ids.try_emplace(box.label, ids.size()).first->second;
+  }
+  return timeline;
+}
+
+double tally_all(const Timeline& shown, const Timeline& reference) {
+  AgreementTally tally;
+  for (size_t frame = 0; frame < shown.size(); ++frame) tally.add(shown[frame], reference, frame);
+  return tally.agreement();
+}
+
+}  // namespace
 
 std::vector<int> match_shown(std::span<const Detection> shown, std::span<const Detection> reference) {
   std::vector<int> partners(reference.size(), -1);
@@ -69,9 +93,10 @@ double agreement(const Timeline& shown, const Timeline& reference) {
     throw InputError("there are results for ", shown.size(), " frames but a reference for ",
                      reference.size());
   }
-  AgreementTally tally;
-  for (size_t frame = 0; frame < shown.size(); ++frame) tally.add(shown[frame], reference, frame);
-  return tally.agreement();
+  if (!all_named(shown) || !all_named(reference)) return tally_all(shown, reference);
+  // Two streams of a detector that gives only names may have numbered them differently.
+  std::map<std::string, int> ids;
+  return tally_all(numbered_by_name(shown, ids), numbered_by_name(reference, ids));
 }
 
 }  // namespace offramp

@@ -165,9 +165,10 @@ ExitsReport train_exits(const EarlyExitModel& model, const fs::path& pictures, c
   const EarlyExitModel frozen = options.joint
                                     ? with_trained_backbone(for_training(model).parts(), set, folder, options)
                                     : for_training(model);
-  frozen.parts().files.save_with(fit_and_select(frozen.parts(), set, options), folder);
-  if (options.joint) fs::remove_all(folder / kStaging);
+  ExitsFile exits = fit_and_select(frozen.parts(), set, options);
   fs::remove(folder / Calibration::kName);  // An older one spoke of another last layer.
+  frozen.parts().files.save_with(std::move(exits), folder);
+  if (options.joint) fs::remove_all(folder / kStaging);
   const EarlyExitModel trained = EarlyExitModel::load(folder, {.threads = options.threads});
   ExitsReport report = evaluate(trained, set, pictures, options);
   write_file(folder / "report.json", to_json(report));

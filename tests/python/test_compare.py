@@ -88,3 +88,13 @@ def test_bad_requests_are_refused_by_name(walkers, answers, tmp_path):
     assert "rename one" in error_of("compare", walkers, tmp_path / walkers.name, "--answers", answers)
     (answers / "walkers.jsonl").write_text(json.dumps({"frame": 0, "exit": "teem0", "detections": []}))
     assert "--gate off" in error_of("compare", walkers, "--answers", answers)
+
+
+def test_agreement_matches_named_classes_by_name():
+    def frames(cat, dog):
+        return [
+            [offramp.Detection((0, 0, 9, 9), 1, cat, "cat"), offramp.Detection((20, 0, 29, 9), 1, dog, "dog")]
+        ]
+
+    assert offramp.agreement(frames(0, 1), frames(1, 0)) == 1
+    assert offramp.agreement([[offramp.Detection((0, 0, 9, 9), 1, 0, "dog")]], frames(0, 1)) == 0

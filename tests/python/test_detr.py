@@ -69,11 +69,12 @@ def test_preprocessing_matches_pillow(detr, walker_frames, size):
     np.testing.assert_allclose(levels, theirs, atol=1.01)  # Pillow rounds after each of its two passes.
 
 
-def test_teem_follows_the_papers_equations(detr, walker_frames):
+def test_teem_follows_the_papers_equations(walker_frames):
     from safetensors.torch import load_file
     from support import ROOT
     from torch.nn import functional
 
+    detr = offramp.EarlyExitModel.load("detr_resnet50", precision="f32")
     stored = load_file(ROOT / "models/detr_resnet50/exits.safetensors")
     current, reference = (detr.preprocess(walker_frames[index], 128) for index in (5, 0))
     for stage in detr.teem_stages:

@@ -200,3 +200,15 @@ def test_a_trace_survives_its_file(tmp_path):
 def test_bad_traces_name_the_line(tmp_path, text, cause):
     (tmp_path / "trace.csv").write_text(text)
     assert cause in error_of("replay", tmp_path / "trace.csv", "--overhead", 0.1)
+
+
+def test_a_replay_charges_the_delay_like_any_overhead(tmp_path):
+    rows = np.random.default_rng(0).uniform(size=(200, 2))
+    np.savetxt(tmp_path / "trace.csv", rows, delimiter=",", header="confidence_1,confidence_2", comments="")
+    trace, delayed = offramp.Trace.read(tmp_path / "trace.csv"), offramp.FixedThreshold(0.8, overhead=0)
+    delayed.delay_overhead = 0.3
+    ours, plain = (
+        offramp.replay(p, trace, rounds=500) for p in (delayed, offramp.FixedThreshold(0.8, overhead=0.3))
+    )
+    assert ours.best_thresholds == plain.best_thresholds
+    assert (ours.mean_reward, ours.regret) == pytest.approx((plain.mean_reward, plain.regret))

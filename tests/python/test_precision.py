@@ -46,10 +46,17 @@ def test_each_precision_stays_near_timm(name, peer, photos):
 def test_auto_gives_the_labels_of_f32(photos):
     auto, exact = (output_of("classify", *photos, "--exit=off", f"--precision={p}") for p in ("auto", "f32"))
     assert [record["class_id"] for record in auto] == [record["class_id"] for record in exact]
-    np.testing.assert_allclose([r["confidence"] for r in auto], [r["confidence"] for r in exact], atol=3e-3)
+    slack = 0.08 if load("mobilenet_v2").precision == "int8" else 3e-3
+    np.testing.assert_allclose([r["confidence"] for r in auto], [r["confidence"] for r in exact], atol=slack)
 
 
-@pytest.mark.parametrize(("precision", "overlap"), [("auto", 0.98), ("int8", 0.7)])
+def test_auto_takes_int8_only_with_vnni():
+    usual = {"AVX3_DL": "int8", "AVX3": "int16", "AVX2": "int16", "SSE4": "int16"}
+    for name in ("mobilenet_v2", "resnet18", "mobilenet_v2-caltech101"):
+        assert load(name).precision == usual.get(offramp.instruction_sets()[0], "f32")
+
+
+@pytest.mark.parametrize(("precision", "overlap"), [("int16", 0.98), ("int8", 0.7)])
 def test_detr_finds_the_people_that_f32_finds(precision, overlap, walker_frames):
     narrow, exact = (
         offramp.VideoDetector(load("detr_resnet50", precision=p), size=256, gate="off")(walker_frames[0])

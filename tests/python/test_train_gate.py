@@ -158,7 +158,9 @@ def test_an_unreadable_frame_does_not_shift_the_held_out_ones(detr, tmp_path):
     assert report.gate_scores[0].before.frames_per_run == 2, "one run, on the last two of eight frames"
 
 
-def test_resumes_detecting_every_frame(cache, detr, walkers, tmp_path):
+def test_resumes_detecting_every_frame(cache, walkers, tmp_path):
+    detr = offramp.EarlyExitModel.load("detr_resnet50", precision="int16")  # Training does not use int8.
+
     def stop(task, done, total):
         if done == 5:
             raise KeyboardInterrupt

@@ -21,6 +21,6 @@ def library_folder() -> Path:
     return Path(spec.origin).with_name("lib")
 
 
-def check() -> None:
-    """Also loads LibTorch, wherever it is installed, without the second that `import torch` takes."""
+def load() -> None:
+    """From wherever it is installed, and without the second that `import torch` takes."""
     ctypes.CDLL(str(library_folder() / "libtorch_cpu.so"))
