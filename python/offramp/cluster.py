@@ -253,8 +253,7 @@ def main() -> int:
     parsers["detect"].add_argument("--classes", type=lambda names: names.split(","))
     parsers["classify"].add_argument("--exit")
     options = vars(parser.parse_args())
-    jobs: dict[str, Callable[..., Report]] = {"detect": detect, "classify": classify}
-    job = jobs[options.pop("command")]
+    job = detect if options.pop("command") == "detect" else classify
     try:
         report = job(options.pop("paths"), **options)
         errors = report.errors
