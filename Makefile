@@ -40,10 +40,10 @@ test: develop
 	ctest --test-dir build --output-on-failure
 	$(BIN)/pytest
 
-# With the flags of `develop`, and a folder as deep as its own, so that the compiler's cache serves both.
+# With the compiler and flags of `develop`, and a folder as deep as its own, so that the compiler's cache serves both.
 wheel: .venv/run.stamp
 	rm -rf build-wheel dist
-	$(BIN)/pip wheel --quiet --no-deps -w dist -Cbuild-dir=build-wheel -Ccmake.define.OFFRAMP_WERROR=ON \
+	CXX=$${CXX:-c++} $(BIN)/pip wheel --quiet --no-deps -w dist -Cbuild-dir=build-wheel -Ccmake.define.OFFRAMP_WERROR=ON \
 		-Ccmake.define.CMAKE_CXX_COMPILER_LAUNCHER=ccache .
 
 test-wheel: develop wheel
