@@ -18,6 +18,15 @@ namespace {
 
 constexpr AVRational kTimeBase{1, 60000};
 
+/// Shaping shrinks drawtext's buffer to one byte, which each label then overruns. Not every FFmpeg has it.
+const char* without_shaping() {
+  const AVFilter* const filter = avfilter_get_by_name("drawtext");
+  const AVClass* options = filter != nullptr ? filter->priv_class : nullptr;
+  const bool shapes = av_opt_find(static_cast<void*>(&options), "text_shaping", nullptr, 0,
+                                  AV_OPT_SEARCH_FAKE_OBJ) != nullptr;
+  return shapes ? ":text_shaping=0" : "";
+}
+
 /// Draws with FFmpeg's filters. They take boxes and labels as side data, so no label is ever parsed.
 class Painter {
  public:
@@ -34,7 +43,7 @@ class Painter {
       filters += concat(
           ",drawbox=box_source=side_data_detection_bboxes:thickness=", font_size_ / 6, ":color=", colour,
           ",drawtext=text_source=side_data_detection_bboxes:expansion=none:fontcolor=white:fontsize=",
-          font_size_, ":box=1:boxborderw=1:boxcolor=", colour);
+          font_size_, ":box=1:boxborderw=1:boxcolor=", colour, without_shaping());
     }
     return chains_[result.detections.empty() ? 0 : 1 + static_cast<int>(fresh)].run(std::move(frame),
                                                                                     filters);
