@@ -42,9 +42,13 @@ void resample_down(const uint8_t* pixels, std::ptrdiff_t stride, int64_t count, 
 }
 
 // The compiler's own four-float vector, since Highway's scalar fallback has no such type.
-using Pixel = float __attribute__((vector_size(16), aligned(4), may_alias));
+using Pixel = float __attribute__((vector_size(16)));
 
-HWY_INLINE Pixel load_pixel(const float* samples) { return *reinterpret_cast<const Pixel*>(samples); }
+HWY_INLINE Pixel load_pixel(const float* samples) {
+  Pixel pixel;
+  __builtin_memcpy(&pixel, samples, sizeof pixel);
+  return pixel;
+}
 
 void resample_across(const float* line, int64_t step, Filter filter, const ColourTransform& colour,
                      int64_t width, float* out) {
