@@ -10,6 +10,7 @@ namespace offramp {
 namespace {
 
 constexpr int kLevels = 5;
+constexpr size_t kMostAnchors = 1000;
 constexpr int kUsualProposals = 1000;
 constexpr float kOverlap = 0.7F;
 constexpr float kSmallestSide = 1e-3F;
@@ -21,6 +22,7 @@ std::vector<std::vector<Box>> read_anchors(const ModelConfig& config) {
   std::vector<std::vector<Box>> levels;
   for (const std::vector<float>& level : sizes) {
     if (sizes.size() != kLevels || level.size() != sizes[0].size()) break;
+    checked<size_t>("the number of anchors at each place", level.size() * ratios.size(), 0, kMostAnchors);
     std::vector<Box>& anchors = levels.emplace_back();
     for (const float ratio : ratios) {
       const float tall = std::sqrt(checked("an aspect ratio", ratio, 1e-3, 1e3));

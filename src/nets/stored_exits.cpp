@@ -9,6 +9,8 @@ namespace {
 
 using Parts = EarlyExitModel::Parts;
 
+constexpr size_t kMostEntries = 16;
+
 Json describe(const std::string& name, const char* kind, int stage, const Backbone& backbone) {
   return {{"name", name},
           {"kind", kind},
@@ -27,6 +29,9 @@ void for_each_exit(const Parts& parts, const ExitsFile& file, bool must_fit, con
                    const Attach& attach) {
   const Weights weights(file.tensors, file.origin);
   reading_fields_of(file.origin, [&] {
+    // Entries may all name the same tensors, and each would get a copy.
+    if (file.description.at("exits").size() > kMostEntries)
+      throw ModelError(file.origin, " lists too many exits");
     for (const Json& entry : file.description.at("exits")) {
       const std::string name = entry.at("name");
       if (fits(entry, *parts.network.backbone)) {
@@ -50,6 +55,9 @@ ClassifierExit read_exit(const Json& entry, const Weights& weights, const Classi
       .temperature = checked<double>("an exit's temperature", entry.at("temperature"), 1e-3, 1e3),
       .cost = checked<double>("an exit's cost", entry.at("cost"), 1e-6, 1e3),
       .evidence = {entry.at("seen"), entry.at("differed")}};
+  for (const auto& counts : {exit.evidence.seen, exit.evidence.differed}) {
+    for (const double count : counts) checked("an exit's evidence", count, 0, 1e15);
+  }
   for (const auto& [stage, grid] : entry.at("taps").get<std::vector<std::pair<int, int>>>()) {
     exit.site.taps.push_back({checked<int>("an exit's stage", stage, 0, entry.at("stage")),
                               checked("an exit's grid", grid, 1, kFinestGrid)});

@@ -107,7 +107,7 @@ void ExitPolicy::load(const fs::path& path) {
     PolicyState trial(stored, PolicyState::Mode::check, path);
     visit_all(trial);
     const size_t exits = stored.at("onward_shares").size();
-    if (exits < 1 || exits > kMaxExits || stored.at("rounds") < 0 || stored.at("rounds") > INT64_MAX / 2) {
+    if (exits < 1 || exits > kMaxExits || stored.at("rounds") < 0) {
       throw ModelError(path.string(), " is damaged: its counts are out of range");
     }
     if (!model_.empty() &&

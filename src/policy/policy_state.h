@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/json.h"
 
@@ -27,6 +28,7 @@ class PolicyState {
   template <class Value>
   void learned(const std::string& name, Value& value) {
     if (mode_ == Mode::save) stored_[name] = value;
+    if (mode_ == Mode::check && !std::is_same_v<Value, uint64_t>) check_sizes(name);  // A seed may be any.
     const auto read = stored_.at(name).get<Value>();
     if (mode_ == Mode::load) value = read;
   }
@@ -40,6 +42,15 @@ class PolicyState {
   }
 
  private:
+  /// No run comes near this size, and counting on from it cannot overflow.
+  void check_sizes(const std::string& name) const {
+    constexpr double kLargest = 1e15;
+    for (const Json& number : stored_.at(name).flatten()) {
+      if (number.is_number() && std::abs(number.get<double>()) > kLargest)
+        throw ModelError(origin_, " is damaged: ", name, " is out of range");
+    }
+  }
+
   Json& stored_;
   Mode mode_;
   std::string origin_;

@@ -16,6 +16,8 @@ using Node = Pickle::Node;
 using Kind = Node::Kind;
 
 constexpr int64_t kMostElements = int64_t{1} << 30;
+constexpr int64_t kMostRepeated = 4096;
+constexpr size_t kLongestKey = 1000;
 
 /// Finds the tensors that a pickle describes. `torch.save` keeps their bytes apart, in numbered storages.
 class StateDict {
@@ -44,6 +46,9 @@ class StateDict {
       tensors[name] = flat.as_strided(integers(item(arguments, 2, Kind::sequence)),
                                       integers(item(arguments, 3, Kind::sequence)),
                                       item(arguments, 1, Kind::integer).integer);
+      // A stride of 0 lets a few bytes stand for gigabytes.
+      if (tensors[name].numel() > std::max(flat.numel(), kMostRepeated))
+        refuse(name + " is larger than its storage");
       elements += std::min(tensors[name].numel(), kMostElements);
       if (elements >= kMostElements) refuse("it has more than a billion weights");
     }
@@ -59,7 +64,7 @@ class StateDict {
     const std::string& type = item(*reference.arguments, 1, Kind::name).text;
     for (const auto& [name, scalar] : types) {
       if (type.ends_with("." + name + "Storage"))
-        return {item(*reference.arguments, 2, Kind::text).text, scalar};
+        return {item(*reference.arguments, 2, Kind::text).text.substr(0, kLongestKey), scalar};
     }
     refuse("it holds the unsupported " + type);
   }
@@ -95,7 +100,6 @@ class StateDict {
   }
 
   static std::map<std::string, const Node*> entries(const Node& dictionary) {
-    constexpr size_t kLongestKey = 1000;
     std::map<std::string, const Node*> found;
     const auto add = [&](const std::vector<const Node*>& items) {
       for (size_t at = 0; at + 1 < items.size(); at += 2)
@@ -138,9 +142,13 @@ at::Tensor copy_of(std::string_view bytes, at::ScalarType type) {
 TensorMap read_zipped(const fs::path& path) {
   const StateDict state_dict(path);
   caffe2::serialize::PyTorchStreamReader archive(path.string());
+  // PyTorch does not compress. Weights that were zipped again shrink a little, and pruned ones some tenfold.
+  uint64_t room = (uint64_t{16} << 20) + 100 * fs::file_size(path);
   const auto record = [&](const std::string& name) {
     if (archive.getRecordSize(name) > 4 * kMostElements) state_dict.refuse("a record is larger than 4 GB");
+    if (archive.getRecordSize(name) > room) state_dict.refuse("it unpacks to over 100 times its size");
     const auto [data, size] = archive.getRecord(name);
+    room -= size;
     return std::string(static_cast<const char*>(data.get()), size);
   };
   const std::string description = record("data.pkl");
@@ -194,24 +202,28 @@ TensorMap read_any(const fs::path& path) try {
                    message.substr(0, message.find_first_of(".\n")));
 }
 
+/// Of what wrappers have put before both names: DataParallel, torch.compile, and a Lightning module's usual
+/// attribute. DETR's own names start with "model." too, but not all of them.
+size_t wrappers_length(std::string_view first, std::string_view last) {
+  constexpr std::array<std::string_view, 3> kPrefixes{"module.", "_orig_mod.", "model."};
+  for (size_t length = 0;;) {
+    const auto prefix = std::ranges::find_if(kPrefixes, [&](std::string_view known) {
+      return first.substr(length).starts_with(known) && last.substr(length).starts_with(known);
+    });
+    if (prefix == kPrefixes.end()) return length;
+    length += prefix->size();
+  }
+}
+
 }  // namespace
 
 TensorMap read_checkpoint(const fs::path& path) {
   TensorMap tensors = read_any(path);
-  // DataParallel, torch.compile, and a Lightning module's usual attribute. DETR's own names start with
-  // "model." too, but not all of them.
-  for (bool stripped = true; stripped && !tensors.empty();) {
-    stripped = false;
-    for (const std::string_view prefix : {"module.", "_orig_mod.", "model."}) {
-      if (!tensors.begin()->first.starts_with(prefix) || !tensors.rbegin()->first.starts_with(prefix))
-        continue;
-      TensorMap bare;
-      for (auto& [name, tensor] : tensors) bare[name.substr(prefix.size())] = std::move(tensor);
-      tensors = std::move(bare);
-      stripped = true;
-    }
-  }
-  return tensors;
+  if (tensors.empty()) return tensors;
+  const size_t wrappers = wrappers_length(tensors.begin()->first, tensors.rbegin()->first);
+  TensorMap bare;
+  for (auto& [name, tensor] : tensors) bare[name.substr(wrappers)] = std::move(tensor);
+  return bare;
 }
 
 }  // namespace offramp

@@ -66,14 +66,17 @@ TensorFile read_safetensors(const std::filesystem::path& path) {
 
   return reading_fields_of(path.string(), [&] {
     TensorFile contents;
+    const std::span<uint8_t> data = file.bytes().subspan(kPrefix + header_size);
+    size_t used = 0;
     for (const auto& item : header.items()) {
       if (item.key() == kMetadata) {
         if (!item.value().is_null()) item.value().get_to(contents.metadata);
-      } else {
-        contents.tensors[item.key()] =
-            view_tensor(item.value(), file, file.bytes().subspan(kPrefix + header_size),
-                        concat(path.string(), ": the tensor ", item.key()));
+        continue;
       }
+      const std::string where = concat(path.string(), ": the tensor ", item.key());
+      used += (contents.tensors[item.key()] = view_tensor(item.value(), file, data, where)).nbytes();
+      // Each may be copied, so tensors that share their bytes could fill any memory.
+      if (used > data.size()) throw ModelError(where, " overlaps another");
     }
     return contents;
   });
