@@ -88,7 +88,12 @@ std::string without_password(const std::string& url) {
   const size_t at = masked.rfind('@');
   const bool has_user =
       at != std::string::npos && at > scheme_end && (at < path || masked.find(':', start) < at);
-  return has_user ? masked.substr(0, start) + masked.substr(at + 1) : masked;
+  if (has_user) return masked.substr(0, start) + masked.substr(at + 1);
+  // A password that looks like a path with a secret in it has lost the @ that ends it.
+  const size_t colon = text.find(':', start);
+  const bool lost_at = colon < path && text[start] != '[' && url.find('@', path) != std::string::npos &&
+                       text.find_first_not_of("0123456789", colon + 1) < path;
+  return lost_at ? text.substr(0, start) + "***" : masked;
 }
 
 void check_token(const std::string& token) {
