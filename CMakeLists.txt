@@ -18,6 +18,7 @@ string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
 include(GNUInstallDirs)
 include(Dependencies)
+include(Sanitizers)
 
 add_compile_options(-Wall -Wextra -Wno-psabi $<$<OR:$<BOOL:${OFFRAMP_DEVELOP}>,$<BOOL:${OFFRAMP_WERROR}>>:-Werror>)
 

@@ -78,3 +78,5 @@ CXX_FILES = $(shell find include src bindings tests examples benchmarks -name '*
 .venv/%.stamp: pyproject.toml | .venv/created
 	$(BIN)/pip install --quiet --group $*
 	@touch $@
+
+include tests/sanitize.mk

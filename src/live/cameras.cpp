@@ -2,7 +2,6 @@
 
 #include <sched.h>
 
-#include <charconv>
 #include <set>
 
 #include "base/text.h"
@@ -34,17 +33,6 @@ std::vector<std::string> names_of(const std::vector<std::string>& sources) {
     names.push_back(++uses[name] == 1 ? name : concat(name, " (", uses[name], ")"));
   }
   return names;
-}
-
-HttpOptions metrics_address(const CameraOptions& options) {
-  const std::string& text = options.metrics;
-  const size_t colon = text.rfind(':');
-  HttpOptions address{colon == std::string::npos ? "127.0.0.1" : text.substr(0, colon), -1, options.token};
-  std::erase_if(address.host, [](char letter) { return letter == '[' || letter == ']'; });
-  const char* const end = text.data() + text.size();
-  if (std::from_chars(text.data() + (colon + 1), end, address.port).ptr != end || address.port < 1)
-    throw InputError("the address for metrics is '", text, "'; expected PORT or HOST:PORT");
-  return address;
 }
 
 std::string metrics_of(const std::vector<CameraStats>& cameras) {
@@ -84,10 +72,11 @@ class Cameras::State {
       cameras_.push_back(std::make_unique<Camera>(sources[index], names[index], new_stream(), turns_,
                                                   options_, listener(index)));
     if (options_.metrics.empty()) return;
-    metrics_.emplace(metrics_address(options_), [this](const HttpRequest& request, const HttpReply& reply) {
-      reply(request.path == "/metrics" ? Metrics::response(metrics_of(stats()))
-                                       : HttpResponse::error(404, "there is only /metrics"));
-    });
+    metrics_.emplace(metrics_address(options_.metrics, options_.token),
+                     [this](const HttpRequest& request, const HttpReply& reply) {
+                       reply(request.path == "/metrics" ? Metrics::response(metrics_of(stats()))
+                                                        : HttpResponse::error(404, "there is only /metrics"));
+                     });
   }
 
   ~State() {

@@ -20,25 +20,6 @@ std::string scheme_of(const std::string& source) {
   return end == std::string::npos ? "" : lower_case(source.substr(0, end));
 }
 
-/// People paste passwords as they are, but a `/`, `?` or `#` would end the address's host part.
-std::string with_escaped_password(const std::string& url) {
-  const size_t start = url.find("://") + 3;
-  const size_t colon = url.find(':', start);
-  const size_t at = url.rfind('@');
-  const size_t host_end = url.find_first_of("/?#", start);
-  std::string escaped = scheme_of(url) + url.substr(start - 3);
-  const bool has_port = colon + 1 < host_end && url.find_first_not_of("0123456789", colon + 1) == host_end;
-  const bool at_is_in_query = url.find('@') < host_end && url.find('=', host_end) < at;
-  if (at == std::string::npos || host_end > at || colon > host_end || has_port || at_is_in_query ||
-      url[start] == '[')
-    return escaped;
-  for (size_t index = at; index-- > colon;) {
-    if (std::string_view("/?#").find(url[index]) != std::string_view::npos)
-      escaped.replace(index, 1, concat('%', std::hex, static_cast<int>(url[index])));
-  }
-  return escaped;
-}
-
 /// libavdevice brings in sound and display libraries that would slow every start, so it is opened on demand.
 const AVInputFormat* v4l2_format() {
   static const bool registered = [] {
@@ -62,6 +43,24 @@ void own_bytes(AVPacket& packet) {
 }
 
 }  // namespace
+
+std::string with_escaped_password(const std::string& url) {
+  const size_t start = url.find("://") + 3;
+  const size_t colon = url.find(':', start);
+  const size_t at = url.rfind('@');
+  const size_t host_end = url.find_first_of("/?#", start);
+  std::string escaped = scheme_of(url) + url.substr(start - 3);
+  const bool has_port = colon + 1 < host_end && url.find_first_not_of("0123456789", colon + 1) == host_end;
+  const bool at_is_in_query = url.find('@') < host_end && url.find('=', host_end) < at;
+  if (at == std::string::npos || host_end > at || colon > host_end || has_port || at_is_in_query ||
+      url[start] == '[')
+    return escaped;
+  for (size_t index = at; index-- > colon;) {
+    if (std::string_view("/?#").find(url[index]) != std::string_view::npos)
+      escaped.replace(index, 1, concat('%', std::hex, static_cast<int>(url[index])));
+  }
+  return escaped;
+}
 
 bool is_live(const std::string& source) {
   const std::string scheme = scheme_of(source);

@@ -14,6 +14,10 @@ struct LiveAddress {
   std::stop_token stop;
 };
 
+/// People paste passwords as they are, but a `/`, `?` or `#` would end the address's host part.
+/// `url` must have a scheme.
+std::string with_escaped_password(const std::string& url);
+
 /// Trying again will not help.
 class SourceRefused : public InputError {
  public:

@@ -65,11 +65,24 @@ Buffer map_floats(int64_t count) {
   return {static_cast<float*>(start), [memory, bytes](float* /*start*/) { munmap(memory, bytes); }};
 }
 
+/// A sanitizer sees neither the ends of a buffer within a mapping, nor its release to the pool.
+#ifdef OFFRAMP_SANITIZED
+constexpr bool kFromHeap = true;
+#else
+constexpr bool kFromHeap = false;
+#endif
+
+Buffer heap_floats(int64_t count) {
+  constexpr std::align_val_t kLine{64};
+  return {new (kLine) float[count], [](float* data) { operator delete[](data, kLine); }};
+}
+
 }  // namespace
 
 // Layers lie one after another in large chunks: those get huge pages, and fetching ahead in one layer's
 // weights runs on into the next one's.
 Buffer allocate_floats(int64_t count) {
+  if (kFromHeap) return heap_floats(count);
   constexpr int64_t kChunk = int64_t{4} << 20;
   thread_local std::weak_ptr<float> current;
   thread_local int64_t used = 0;
@@ -84,6 +97,7 @@ Buffer allocate_floats(int64_t count) {
 }
 
 Buffer borrow_floats(int64_t count) {
+  if (kFromHeap) return heap_floats(count);
   static Pool& pool = *new Pool;  // Never destroyed: tensors may outlive static objects.
   // Two sizes an octave, so that inputs of ever-changing size share few kinds of block.
   const auto step = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(count)) / 2);

@@ -1,5 +1,7 @@
 #include "remote/metrics.h"
 
+#include <charconv>
+
 #include "base/json.h"
 #include "base/text.h"
 
@@ -30,6 +32,16 @@ std::string Metrics::text() const {
   std::string page;
   for (const auto& [name, family] : families_) page += family;
   return page;
+}
+
+HttpOptions metrics_address(const std::string& text, const std::string& token) {
+  const size_t colon = text.rfind(':');
+  HttpOptions address{colon == std::string::npos ? "127.0.0.1" : text.substr(0, colon), -1, token};
+  std::erase_if(address.host, [](char letter) { return letter == '[' || letter == ']'; });
+  const char* const end = text.data() + text.size();
+  if (std::from_chars(text.data() + (colon + 1), end, address.port).ptr != end || address.port < 1)
+    throw InputError("the address for metrics is '", text, "'; expected PORT or HOST:PORT");
+  return address;
 }
 
 }  // namespace offramp

@@ -25,4 +25,7 @@ class Metrics {
   std::map<std::string, std::string> families_;
 };
 
+/// From "PORT" or "HOST:PORT". Throws `InputError`.
+HttpOptions metrics_address(const std::string& text, const std::string& token);
+
 }  // namespace offramp

@@ -8,3 +8,8 @@ add_executable(offramp_tests ${sources})
 target_compile_options(offramp_tests PRIVATE -O0)
 target_link_libraries(offramp_tests PRIVATE offramp offramp_internal GTest::gmock GTest::gtest_main)
 add_test(NAME offramp_tests COMMAND offramp_tests)
+
+if(OFFRAMP_MEDIA)
+  add_subdirectory(../fuzz fuzz)
+  target_link_libraries(offramp_tests PRIVATE offramp_fuzz_targets)
+endif()

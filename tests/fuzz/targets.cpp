@@ -1,0 +1,38 @@
+#include "targets.h"
+
+#include <algorithm>
+
+#include "offramp/error.h"
+#include "ops/thread_scope.h"
+
+namespace offramp::fuzz {
+
+std::string Target::refusal(const std::string& input) const try {
+  const ThreadScope alone(1);
+  read(input);
+  return "";
+} catch (const Error& error) {
+  return error.what();
+}
+
+const std::vector<Target>& all_targets() {
+  static const std::vector<Target> targets = [] {
+    std::vector<Target> all;
+    for (const auto& group : {text_targets(), tensor_targets(), model_targets(), remote_targets()})
+      all.insert(all.end(), group.begin(), group.end());
+    return all;
+  }();
+  return targets;
+}
+
+const Target& find_target(const std::string& name) {
+  const auto found = std::ranges::find(all_targets(), name, &Target::name);
+  if (found == all_targets().end()) throw InputError("there is no fuzz target ", name);
+  return *found;
+}
+
+void require(bool holds, const char* what) {
+  if (!holds) throw std::logic_error(concat("expected that ", what));
+}
+
+}  // namespace offramp::fuzz
