@@ -97,6 +97,8 @@ def watch(targets: Targets, videos: list[Path], options: argparse.Namespace) -> 
         run.peak_megabytes,
         "MB",
     )
+    late = sum(r.get("dropped", 0) for r in records if r["frame"] > 30)
+    print(f"dropped: {CAMERAS * frames - len(records)} frames, {late} of them after a stream's first 3 s")
     targets.check("worst lag, s", max(r["lag"] for r in records), at_most=1)
     targets.check("share of frames dropped", 1 - len(records) / CAMERAS / frames, at_most=0.01)
     targets.check("mean agreement", np.mean(agreements), at_least=0.95)

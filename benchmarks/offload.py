@@ -105,6 +105,7 @@ def stepping_delay(targets: Targets, model: offramp.EarlyExitModel, files: list[
         device = offramp.Classifier(model, offramp.GainLearner(0), server=link.url, deadline=DEADLINE)
         for link.delay, step in zip(itertools.cycle([0.001, 0.2]), order):
             for group in step:
+                time.sleep(0.1)  # A step then lasts seconds, however fast the machine is.
                 results = device.batch([files[index] for index in group])
                 rows += [
                     (*confidences[i, [0, -1]], link.delay, r.exit == "full")
@@ -125,7 +126,10 @@ def stepping_delay(targets: Targets, model: offramp.EarlyExitModel, files: list[
     inputs, played, overheads = np.transpose(thresholds)
     above.plot(delays * 1000, color="0.6", label="the link's")
     above.plot(inputs, overheads * DEADLINE * 1000, label="as measured")
-    above.set(ylabel="Delay, ms"), above.legend(loc="upper left")
+    (
+        above.set(ylabel="Delay, ms"),
+        above.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False),
+    )
     below.step(inputs, played)
     below.set(xlabel="Inputs", ylabel="Threshold", ylim=(-0.05, 1.05))
     plt.savefig(figure, dpi=100)

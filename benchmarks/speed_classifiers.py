@@ -220,6 +220,6 @@ def with_exits(record: Record, task: Task) -> None:
         (label for label in ours if top1[label] >= whole - 0.01), key=times.__getitem__, default=ours[0]
     )
     rivals = [label for label in steps if label not in ours]
-    record.check(f"{name}: top-1 lost at {chosen}", whole - top1[chosen], at_most=0.01)
+    record.check(f"{name}: top-1 lost at {chosen}", round(whole - top1[chosen], 6), at_most=0.01)
     record.check_lead(f"{name} with exits", times, chosen, rivals[:1], EXIT_TARGETS[name])
     record.check_lead(f"{name} with exits, peers at any size", times, chosen, rivals, 1)

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <future>
 
 #include "base/stopwatch.h"
@@ -13,7 +14,6 @@ using Failure = HttpOutcome::Failure;
 
 /// While no answers come, the server is asked this often whether it is there, and how far away.
 constexpr double kProbeSeconds = 0.25;
-constexpr double kDelayWeight = 0.3;  // Of the newest measurement.
 
 std::string cause_of(const HttpOutcome& outcome) {
   if (outcome.failure != Failure::none) return outcome.text;
@@ -144,7 +144,8 @@ class Client : public RemoteTail {
   }
 
   void note_delay(double seconds) {
-    delay_ += (seconds - delay_) * kDelayWeight;
+    // The older the estimate, the more a measurement counts: two probes must show that a link has recovered.
+    delay_ += (seconds - delay_) * std::clamp(since_news_.seconds() / kProbeSeconds, 0.3, 0.8);
     since_news_ = {};
   }
 

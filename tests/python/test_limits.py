@@ -271,7 +271,9 @@ for name in {[*configs, *headers]}:
 def test_a_checkpoint(tmp_path):
 
     for weights in (2**30 - 1, 2**30):
-        torch.save({"a": torch.zeros(1).expand(weights)}, tmp_path / f"{weights}.pth")
+        shared = torch.zeros(2**20)
+        tied = {str(start): shared[: weights - start] for start in range(0, weights, len(shared))}
+        torch.save(tied, tmp_path / f"{weights}.pth")
     for steps in (2_000_000, 2_000_001):
         with zipfile.ZipFile(tmp_path / f"{steps}.pth", "w") as archive:
             archive.writestr("a/version", "3")
