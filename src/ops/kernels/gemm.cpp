@@ -107,7 +107,7 @@ HWY_INLINE void store_tile(const Vector (&values)[kRows][kVectors], const Tile& 
 #pragma GCC unroll 4
     for (int v = 0; v < kVectors; ++v) {
       const int64_t at = r * stride + column + v * kLanes;
-      if (kVectors <= 2 && v == kVectors - 1 && in_last < kLanes) {
+      if (kVectors <= kTileVectors / 2 && v == kVectors - 1 && in_last < kLanes) {
         store_part<kAdds>(values[r][v], low, high, in_last, kAdds ? addend + at : nullptr, out + at);
       } else {
         const Vector sum = kAdds ? hn::Add(values[r][v], hn::LoadU(d, addend + at)) : values[r][v];
@@ -170,7 +170,7 @@ HWY_INLINE void multiply_tile(Tile& tile, int64_t column) {
   }
 }
 
-/// Only tiles of one or two vectors may hang over the edge.
+/// Only tiles of up to half the full width may hang over the edge.
 template <class Dot, int kRows>
 HWY_NOINLINE void multiply_strip(Tile& tile, Range columns) {
   int64_t column = columns.begin;
@@ -183,8 +183,10 @@ HWY_NOINLINE void multiply_strip(Tile& tile, Range columns) {
       column += 3 * kLanes;
     }
   }
-  for (; column + kLanes < columns.end; column += 2 * kLanes) multiply_tile<Dot, kRows, 2>(tile, column);
-  if (column < columns.end) multiply_tile<Dot, kRows, 1>(tile, column);
+  constexpr int64_t kLeastForTwo = kTileVectors == 4 ? kLanes + 1 : 2 * kLanes;
+  for (; column + kLeastForTwo <= columns.end; column += 2 * kLanes)
+    multiply_tile<Dot, kRows, 2>(tile, column);
+  for (; column < columns.end; column += kLanes) multiply_tile<Dot, kRows, 1>(tile, column);
 }
 
 /// Runs one block of the depth over all the rows. Strips of 6, 4, 2 and 1 rows keep the code small.
