@@ -12,9 +12,12 @@
 #include "targets.h"
 #include "tiny_models.h"
 
-/// LibTorch's zip reader leaves an archive's index behind when it refuses the archive.
+/// LibTorch's zip reader leaves an archive's index behind when it refuses the archive, and its CUDA library
+/// loses a few bytes as it is loaded.
 // NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming): LeakSanitizer's name.
-extern "C" const char* __lsan_default_suppressions() { return "leak:mz_zip_reader_"; }
+extern "C" const char* __lsan_default_suppressions() {
+  return "leak:mz_zip_reader_\nleak:_GLOBAL__sub_I_CachingHostAllocator";
+}
 
 namespace offramp::fuzz {
 namespace {
