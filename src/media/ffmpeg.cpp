@@ -3,14 +3,11 @@
 extern "C" {
 #include <libavfilter/buffersink.h>
 #include <libavfilter/buffersrc.h>
-#include <libavutil/detection_bbox.h>
 #include <libavutil/imgutils.h>
-#include <libavutil/opt.h>
 }
 
 #include <algorithm>
 #include <array>
-#include <span>
 
 #include "offramp/error.h"
 
@@ -107,12 +104,6 @@ Owned<AVFrame> FilterChain::run(Owned<AVFrame> frame, const std::string& filters
     graph_->nb_threads = 1;
     check(avfilter_graph_parse_ptr(graph_.get(), text.c_str(), nullptr, nullptr, nullptr));
     check(avfilter_graph_config(graph_.get(), nullptr));
-    // drawtext copies each box's label over its text, for which FFmpeg 5.1.9 allocates too few bytes.
-    const std::string room(AV_DETECTION_BBOX_LABEL_NAME_MAX_SIZE, ' ');
-    for (AVFilterContext* filter : std::span(graph_->filters, graph_->nb_filters)) {
-      if (filter->filter->name == std::string_view("drawtext"))
-        check(av_opt_set(filter, "text", room.c_str(), AV_OPT_SEARCH_CHILDREN));
-    }
     source_ = avfilter_graph_get_filter(graph_.get(), "buffer@in");
     sink_ = avfilter_graph_get_filter(graph_.get(), "buffersink@out");
     built_for_ = text;

@@ -204,7 +204,12 @@ void VideoFile::report_damage(double time) {
 
 void VideoFile::finish() {
   finished_ = true;
-  if (frames_ == 0) refuse(concat("it is not a ", kind_, " that can be decoded"));
+  if (frames_ == 0) {
+    // FFmpeg does not tell a size that it refuses from one that it cannot read.
+    const bool sized = stream_->codecpar->width > 0;
+    refuse(concat("it is not a ", kind_, " that can be decoded",
+                  sized ? "" : ", or it has over 260 million pixels"));
+  }
   const double declared = static_cast<double>(format_->duration) / AV_TIME_BASE;
   const bool ends_early = format_->duration_estimation_method == AVFMT_DURATION_FROM_STREAM &&
                           read_until_ < declared - std::max(0.25, 2 * frame_interval_);
