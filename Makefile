@@ -8,7 +8,7 @@ VIDEO ?= /usr/share/doc/opencv-doc/examples/data/vtest.avi
 DEMO_OPTIONS ?= --classes person --size 320
 BIN := .venv/bin
 BUILD_PACKAGES := cmake ninja-build ccache python3-venv python3-dev $(shell grep -v '^\#' cmake/debian-packages.txt)
-TEST_PACKAGES := time libgtest-dev libgmock-dev libbenchmark-dev ffmpeg opencv-doc openssl \
+TEST_PACKAGES := time libgtest-dev libgmock-dev libbenchmark-dev ffmpeg opencv-doc openssl procps \
 	python3-gi gir1.2-gst-rtsp-server-1.0 gstreamer1.0-plugins-good
 CONFIGURE := cmake -B build -G Ninja -DOFFRAMP_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/$(BIN)/python" \
 	-DCMAKE_INSTALL_PREFIX="$(CURDIR)/.venv" -DCMAKE_INSTALL_LIBDIR=lib -DCMAKE_INSTALL_MESSAGE=NEVER \
@@ -47,7 +47,7 @@ wheel: .venv/run.stamp
 		-Ccmake.define.CMAKE_CXX_COMPILER_LAUNCHER=ccache .
 
 test-wheel: develop wheel
-	tests/install/check dist/offramp-*.whl
+	PYTHON=$(PYTHON) tests/install/check dist/offramp-*.whl
 
 lint: develop .venv/lint.stamp
 	@cmake/install-packages clang-format-22 clang-tidy-22 libomp-22-dev

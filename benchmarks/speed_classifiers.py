@@ -149,6 +149,7 @@ def whole_model(record: Record, task: Task) -> None:
         f"batch 1, {CORES} threads": (few, False, CORES),
         "batch 32, 1 thread": (task.files[:32], True, 1),
         f"batch 32, {CORES} threads": (task.files[:32], True, CORES),
+        "a folder of 300": (task.files[:300], True, CORES),
         "thumbnails": (resized(task.files[:32], (160, 120)), True, CORES),
         "12 megapixels": (resized(task.files[:4], (4000, 3000)), True, CORES),
     }

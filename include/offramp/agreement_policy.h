@@ -17,6 +17,7 @@ class AgreementPolicy : public ExitPolicy {
   explicit AgreementPolicy(double agreement = kAgreement, uint64_t seed = 0);
   std::string name() const override { return "agreement"; }
 
+  double agreement() const { return agreement_; }
   /// Its own estimate of the share of answers so far that are the whole model's.
   double estimated_agreement() const;
   int64_t audits() const { return audits_; }

@@ -110,7 +110,7 @@ def _connected(address: str | None) -> Iterator[Any]:
     try:
         import ray
     except ModuleNotFoundError:
-        raise offramp.Error("a cluster needs Ray: pip install 'offramp[ray]'") from None
+        raise offramp.Error("a cluster needs Ray: pip install ray") from None
     if ray.is_initialized():
         yield ray
         return

@@ -1,4 +1,4 @@
-"""Plots in one call. They need matplotlib: `pip install 'offramp[plot]'`.
+"""Plots in one call. They need matplotlib: `pip install matplotlib`.
 
 Each returns its matplotlib figure. It draws on a new one, or `on` a figure of yours, which it clears, or on
 a `Live`. Those with one panel also draw `on` an axes.
@@ -62,7 +62,7 @@ def _pyplot() -> Any:
         from matplotlib import pyplot
     except ModuleNotFoundError as error:
         raise ModuleNotFoundError(
-            "plots need matplotlib: pip install 'offramp[plot]'", name="matplotlib"
+            "plots need matplotlib: pip install matplotlib", name="matplotlib"
         ) from error
     return pyplot
 

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "offramp/error.h"
 
 namespace offramp::cli {
 namespace {
@@ -236,6 +237,14 @@ void add_train_calibration(CLI::App& train, Action& action) {
   add_model_options(*command, arguments->model);
 }
 
+std::string missing_command(const CLI::App& app) {
+  std::vector<std::string> names;
+  for (const CLI::App* command : app.get_subcommands({})) names.push_back(command->get_name());
+  const std::vector<std::string> unknown = app.remaining();
+  return concat(unknown.empty() ? "a command is missing" : concat("there is no command '", unknown[0], "'"),
+                "; expected one of ", join(names));
+}
+
 }  // namespace
 
 Action parse_arguments(int count, char** words) {
@@ -250,7 +259,8 @@ Action parse_arguments(int count, char** words) {
   add_classify(app, action);
   add_serve(app, action);
   add_replay(app, action);
-  CLI::App& train = *app.add_subcommand("train", "Fit exits to your own data")->require_subcommand(1);
+  CLI::App& train =
+      *app.add_subcommand("train", "Fit exits or a calibration to your own data")->require_subcommand(1);
   add_train_exits(train, action);
   add_train_gate(train, action);
   add_train_calibration(train, action);
@@ -261,7 +271,8 @@ Action parse_arguments(int count, char** words) {
     app.parse(count, words);
   } catch (const CLI::ParseError& error) {
     if (error.get_exit_code() == 0) return [status = app.exit(error)] { return status; };
-    std::string message = error.what();
+    const CLI::App& chooser = train.parsed() ? train : app;
+    std::string message = chooser.get_subcommands().empty() ? missing_command(chooser) : error.what();
     for (const std::string word : std::span(words, count)) {
       if (const size_t at = message.find(word); at != std::string::npos)
         message.replace(at, word.size(), without_password(word));

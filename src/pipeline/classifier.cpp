@@ -7,6 +7,19 @@
 #include "pipeline/offload.h"
 
 namespace offramp {
+namespace {
+
+/// `auto` chose its precision for the default agreement, and int8 may be too coarse for a stricter one.
+EarlyExitModel exact_enough(EarlyExitModel model, const ExitPolicy* policy) {
+  const auto* const promise = dynamic_cast<const AgreementPolicy*>(policy);
+  const EarlyExitModel::Parts& parts = model.parts();
+  if (promise == nullptr || parts.options.precision != Precision::automatic ||
+      model.precision() != Precision::int8 || model.precision_agreement() >= promise->agreement())
+    return model;
+  return parts.on_cpu(usual_precision(Device::cpu), parts.files);
+}
+
+}  // namespace
 
 bool parse_exit_mode(const std::string& name) {
   if (name != "auto" && name != "off")
@@ -15,7 +28,9 @@ bool parse_exit_mode(const std::string& name) {
 }
 
 Classifier::Classifier(EarlyExitModel model, ClassifyOptions options)
-    : model_(std::move(model)), policy_(std::move(options.policy)), threads_(options.threads) {
+    : model_(exact_enough(std::move(model), options.policy.get())),
+      policy_(std::move(options.policy)),
+      threads_(options.threads) {
   const std::vector<ExitInfo> exits = exit_infos(model_.parts().exits());
   resolve_threads(threads_);
   if (!options.exits && policy_) throw InputError("a policy has nothing to decide when exits are off");

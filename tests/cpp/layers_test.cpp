@@ -54,6 +54,16 @@ TEST_P(TunedLayers, Linear) {
   }
 }
 
+TEST_P(TunedLayers, EveryWayToSplitColumnsIntoTiles) {
+  const at::Tensor rows = noise({7, 9});
+  for (int64_t outputs = 1; outputs <= 160; ++outputs) {
+    const at::Tensor weight = weights({outputs, 9});
+    const at::Tensor bias = noise({outputs});
+    const at::Tensor residual = noise({7, outputs});
+    expect_close(Linear(weight, bias, kTuned)(rows, residual), Linear(weight, bias, kPlain)(rows, residual));
+  }
+}
+
 TEST_P(TunedLayers, InvertedResidual) {
   for (int round = 0; round < 40; ++round) {
     const int64_t inputs = one_of({5, 16, 24});

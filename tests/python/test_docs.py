@@ -30,6 +30,7 @@ import offramp
 NOT_RUN = {
     r"^(make|cmake) ": "it builds what the tests are running in",
     r"\b(pip|apt|apt-get) ": "it installs packages",
+    r"^build/": "it is a program for developers, which needs a GPU or a sanitized build",
     r"^python benchmarks/": "it trains for many minutes on a public data set",
     r"-o models/": "it remakes shipped exits from a public data set",
     r"^offramp train gate (?!.*--exits)": "it is slow, and each of its two halves runs from its own page",
@@ -248,6 +249,15 @@ def check_apt(words, capsys, monkeypatch):
     )
 
 
+def check_tests(words, capsys, monkeypatch):
+    assert "\n  " in subprocess.check_output([*words, "--gtest_list_tests"], text=True), "it selects no test"
+
+
+def check_fuzzer(words, capsys, monkeypatch):
+    tables = "".join(path.read_text() for path in ROOT.glob("tests/fuzz/*_targets.cpp"))
+    assert all(f'{{"{target}",' in tables for target in words[1:2])
+
+
 # The first whose name is among a command's words checks it.
 CHECKS = {
     "pip": check_pip,
@@ -257,6 +267,8 @@ CHECKS = {
     "offramp": check_offramp,
     "make": check_make,
     "cmake": check_cmake,
+    "offramp_tests": check_tests,
+    "offramp_fuzz": check_fuzzer,
 }
 
 

@@ -168,3 +168,9 @@ def test_one_failed_output_gives_no_other_its_final_name(walkers, tmp_path):
     assert done.returncode == 1
     assert (tmp_path / "out.txt").read_text() == "old"
     assert [str(path) in done.stderr for path in tmp_path.glob("*.partial")] == [True, True]
+
+
+def test_a_mistyped_command_is_named_beside_the_real_ones():
+    assert "no command 'detct'; expected one of detect, compare," in error_of("detct", "a.mp4")
+    assert "missing; expected one of exits, gate, calibration" in error_of("train")
+    assert "hunter2" not in error_of("rtsp://me:hunter2@127.0.0.1/a")

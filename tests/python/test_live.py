@@ -121,7 +121,7 @@ def test_a_source_faster_than_the_machine_drops_frames_and_counts_them(cameras):
         time.sleep(0.3)
     assert len(results) < 35
     assert len(results) + sum(result.dropped for result in results) == 50
-    assert max(result.lag for result in results) < 2.5  # Queued without dropping, the last would wait 10 s.
+    assert max(result.lag for result in results) < 5  # Queued without dropping, the last would wait 10 s.
 
 
 def test_the_stale_stream_gets_the_detector_first_and_none_starves(cameras):

@@ -42,7 +42,7 @@ assert "matplotlib" not in sys.modules
 sys.modules["matplotlib"] = None
 offramp.plot.confidence(offramp.Trace([[0.5, 0.9]]))"""
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert done.stderr.endswith("ModuleNotFoundError: plots need matplotlib: pip install 'offramp[plot]'\n")
+    assert done.stderr.endswith("ModuleNotFoundError: plots need matplotlib: pip install matplotlib\n")
 
 
 def test_learning_joins_consecutive_replays():

@@ -152,3 +152,13 @@ def test_cuda_gives_the_cpus_labels_or_says_why_it_cannot(photos):
         ]
     else:
         assert "the device cuda" in error_of(*words, "--device=cuda")
+
+
+def test_auto_leaves_int8_for_a_strict_agreement(photos):
+    def confidences(model):
+        return [
+            r.confidence for r in offramp.Classifier(model, offramp.AgreementPolicy(0.999)).batch(photos[:3])
+        ]
+
+    assert confidences("resnet18") == pytest.approx(confidences(load("resnet18", precision="f32")), abs=3e-3)
+    assert confidences("resnet18") != pytest.approx(confidences(load("resnet18", precision="int8")), abs=3e-3)

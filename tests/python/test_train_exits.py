@@ -59,7 +59,7 @@ def test_without_labels_a_trained_head_is_kept(shapes, trained, tmp_path):
 @pytest.mark.parametrize("name", ["mobilenet_v2", "resnet18"])
 def test_a_flat_folder_keeps_the_models_classes(shapes, tmp_path, name):
     offramp.train_exits(name, shapes / "ellipse", tmp_path)
-    stock, model = offramp.EarlyExitModel.load(name), offramp.EarlyExitModel.load(tmp_path)
+    stock, model = (offramp.EarlyExitModel.load(which, precision="f32") for which in (name, tmp_path))
     assert model.labels == stock.labels
     picture = shapes / "line/0.png"
     torch.testing.assert_close(model.exit_logits(picture)[-1], stock.exit_logits(picture)[-1])

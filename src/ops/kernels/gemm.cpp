@@ -175,8 +175,9 @@ template <class Dot, int kRows>
 HWY_NOINLINE void multiply_strip(Tile& tile, Range columns) {
   int64_t column = columns.begin;
   if constexpr (kTileVectors == 4) {
-    // A lone vector cannot keep the multipliers busy, so five are three and two.
-    for (; column + 4 * kLanes <= columns.end && column + 5 * kLanes != columns.end; column += 4 * kLanes)
+    // A lone vector cannot keep the multipliers busy, so five are three and two, if those begin at panels.
+    const auto five_left = [&] { return kLanes == kPanel && column + 5 * kLanes == columns.end; };
+    for (; column + 4 * kLanes <= columns.end && !five_left(); column += 4 * kLanes)
       multiply_tile<Dot, kRows, 4>(tile, column);
     if (column + 3 * kLanes <= columns.end) {
       multiply_tile<Dot, kRows, 3>(tile, column);
