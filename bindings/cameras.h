@@ -10,6 +10,7 @@ class Watch {
  public:
   Watch(const std::vector<std::string>& sources, const std::function<DetectionStream()>& new_stream,
         CameraOptions options);
+  // NOLINTNEXTLINE(bugprone-exception-escape): releasing the GIL throws only if pybind11 cannot start.
   ~Watch() { close(); }
   Watch(const Watch&) = delete;
   Watch& operator=(const Watch&) = delete;

@@ -53,8 +53,8 @@ const at::Tensor& numbers(const WireMessage& message, const std::string& name, a
 std::vector<ReceivedInput> each_of(int64_t count, int stage,
                                    const std::function<at::Tensor(int64_t)>& decode) {
   std::vector<ReceivedInput> inputs;
-  for (int64_t row = 0; row < checked("the batch size", count, 1, kLargestBatch); ++row)
-    inputs.push_back({stage, [=] { return decode(row); }});
+  inputs.reserve(checked("the batch size", count, 1, kLargestBatch));
+  for (int64_t row = 0; row < count; ++row) inputs.push_back({stage, [=] { return decode(row); }});
   return inputs;
 }
 

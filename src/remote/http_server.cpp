@@ -149,7 +149,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
       const size_t taken = parser_->put(input_.data(), error);
       input_.consume(taken);
       // The parser's own limit starts again with each piece.
-      if (in_header && (header_bytes_ += taken) > kLargestHeader) error = http::error::header_limit;
+      header_bytes_ += in_header ? taken : 0;
+      if (in_header && header_bytes_ > kLargestHeader) error = http::error::header_limit;
       if (!error && parser_->is_header_done() && !std::exchange(admitted_, true) && !admit()) return;
     }
     if (error == http::error::body_limit)
@@ -220,7 +221,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   void refuse(int status, const std::string& cause) { respond(HttpResponse::error(status, cause), false); }
 
-  void respond(HttpResponse response, bool stays) {
+  void respond(const HttpResponse& response, bool stays) {
     const bool head = request_.method == "HEAD";
     HttpRequest finished = std::exchange(request_, {});
     parser_.reset();

@@ -21,6 +21,7 @@ template <class Item>
 std::vector<Item> spread(const std::vector<Item>& items, size_t count) {
   std::vector<Item> chosen;
   count = std::min(count, items.size());
+  chosen.reserve(count);
   for (size_t index = 0; index < count; ++index) chosen.push_back(items[index * items.size() / count]);
   return chosen;
 }
