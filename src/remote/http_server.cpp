@@ -209,14 +209,14 @@ class Connection : public std::enable_shared_from_this<Connection> {
                 std::move(message.body())};
     for (const auto& field : message)
       request_.headers[lower_case(std::string(field.name_string()))] = std::string(field.value());
-    shared_.handler(
-        request_, [self = shared_from_this(), stays = message.keep_alive()](HttpResponse response) mutable {
-          const auto executor = self->socket_.get_executor();
-          // It is moved on, since only the server's thread may let go of a connection.
-          asio::post(executor, [self = std::move(self), stays, response = std::move(response)]() mutable {
-            self->respond(std::move(response), stays);
-          });
-        });
+    shared_.handler(request_,
+                    [self = shared_from_this(), stays = message.keep_alive()](HttpResponse response) mutable {
+                      const auto executor = self->socket_.get_executor();
+                      // It is moved on, since only the server's thread may let go of a connection.
+                      asio::post(executor, [self = std::move(self), stays, response = std::move(response)]() {
+                        self->respond(response, stays);
+                      });
+                    });
   }
 
   void refuse(int status, const std::string& cause) { respond(HttpResponse::error(status, cause), false); }
