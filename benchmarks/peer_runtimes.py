@@ -31,6 +31,8 @@ def openvino_workers(path: Path, workers: int, threads: int, precision: str = "f
         request.wait()
         return request.get_output_tensor().data.copy()
 
+    if workers > 1:  # Its bindings can deadlock when two threads make the first call at once.
+        infer(requests[0], np.zeros(model.input().shape, np.uint8))
     return [lambda pixels, request=request: infer(request, pixels) for request in requests]
 
 
