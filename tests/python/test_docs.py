@@ -7,12 +7,12 @@ import contextlib
 import json
 import os
 import re
-import runpy
 import shlex
 import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -204,28 +204,32 @@ def test_shell(commands, workplace):
             assert "--server" not in command or "warning" not in done.stderr
 
 
-def check_offramp(words, capsys, monkeypatch):
+def check_offramp(words):
     """Unknown options are named last of all, once the others have parsed, and before anything runs."""
     done = run(*words[1:], UNKNOWN_OPTION)
     assert (done.returncode, done.stderr.split(": ")[-1]) == (2, f"{UNKNOWN_OPTION}; see --help\n")
 
 
-def check_python(words, capsys, monkeypatch):
+def check_python(words):
     as_module = words[1] == "-m"
-    program, *arguments = words[1 + as_module :]
-    assert as_module or "parse_args()" in Path(program).read_text(), "it would run"
-    monkeypatch.setattr(sys, "argv", [program, *arguments, UNKNOWN_OPTION])
-    monkeypatch.delitem(sys.modules, program, raising=False)
-    with pytest.raises(SystemExit):
-        (runpy.run_module if as_module else runpy.run_path)(program, run_name="__main__")
-    assert capsys.readouterr().err.endswith(f"unrecognized arguments: {UNKNOWN_OPTION}\n")
+    assert as_module or "parse_args()" in Path(words[1]).read_text(), "it would run"
+    with tempfile.TemporaryDirectory() as folder:
+        for name in ("cv2", "openvino"):  # Benchmarks import these, but need them only after parsing.
+            Path(folder, f"{name}.py").touch()
+        done = subprocess.run(
+            [sys.executable, *words[1:], UNKNOWN_OPTION],
+            capture_output=True,
+            text=True,
+            env={**os.environ, "PYTHONPATH": folder},
+        )
+    assert done.stderr.endswith(f"unrecognized arguments: {UNKNOWN_OPTION}\n"), done.stderr
 
 
-def check_make(words, capsys, monkeypatch):
+def check_make(words):
     subprocess.run([*words, "--dry-run"], check=True, stdout=subprocess.DEVNULL)
 
 
-def check_cmake(words, capsys, monkeypatch):
+def check_cmake(words):
     mode = words[1] if words[1] in ("--build", "--install") else "--help"
     usage = subprocess.run(["cmake", mode], capture_output=True, text=True)
     ours = "".join(path.read_text() for path in [ROOT / "CMakeLists.txt", *ROOT.glob("cmake/*.cmake")])
@@ -236,24 +240,24 @@ def check_cmake(words, capsys, monkeypatch):
             assert f" {word} " in usage.stdout + usage.stderr
 
 
-def check_pip(words, capsys, monkeypatch):
+def check_pip(words):
     arguments = words[[Path(word).name for word in words].index("pip") + 1 :]
     subprocess.run([sys.executable, "-m", "pip", *arguments, "--help"], check=True, stdout=subprocess.DEVNULL)
     for extras in re.findall(r"(?:offramp|\.|\.whl)\[(.*?)\]", " ".join(arguments)):
         assert all(f"\n{extra} = " in (ROOT / "pyproject.toml").read_text() for extra in extras.split(","))
 
 
-def check_apt(words, capsys, monkeypatch):
+def check_apt(words):
     subprocess.run(
         [*(word for word in words if word != "sudo"), "--help"], check=True, stdout=subprocess.DEVNULL
     )
 
 
-def check_tests(words, capsys, monkeypatch):
+def check_tests(words):
     assert "\n  " in subprocess.check_output([*words, "--gtest_list_tests"], text=True), "it selects no test"
 
 
-def check_fuzzer(words, capsys, monkeypatch):
+def check_fuzzer(words):
     tables = "".join(path.read_text() for path in ROOT.glob("tests/fuzz/*_targets.cpp"))
     assert all(f'{{"{target}",' in tables for target in words[1:2])
 
@@ -281,20 +285,20 @@ CHECKS = {
         if why_not_run(command)
     ],
 )
-def test_a_command_that_cannot_run_here_parses(command, capsys, monkeypatch):
+def test_a_command_that_cannot_run_here_parses(command, monkeypatch):
     monkeypatch.chdir(ROOT)
     words = shlex.split(command)
     check = next(CHECKS[name] for name in CHECKS if name in [Path(word).name for word in words])
-    check(words, capsys, monkeypatch)
+    check(words)
 
 
-def test_a_wrong_option_would_be_noticed(capsys, monkeypatch):
+def test_a_wrong_option_would_be_noticed():
     for words in (
         ["offramp", "detect", "a.mp4", "--sise", "3"],
         ["offramp", "detect", "a.mp4", "--size", "x"],
     ):
         with pytest.raises(AssertionError):
-            check_offramp(words, capsys, monkeypatch)
+            check_offramp(words)
 
 
 def test_no_example_reaches_another_machine():
