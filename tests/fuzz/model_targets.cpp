@@ -10,7 +10,6 @@
 namespace offramp::fuzz {
 namespace {
 
-using Seeds = std::vector<std::string>;
 using tiny::Kind;
 
 FrameView frame(int number) {

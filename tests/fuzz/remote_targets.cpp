@@ -15,8 +15,6 @@
 namespace offramp::fuzz {
 namespace {
 
-using Seeds = std::vector<std::string>;
-
 const EarlyExitModel& model() {
   static const ScratchFolder folder;
   static const EarlyExitModel classifier = tiny::make_model(folder.path(), tiny::Kind::classifier);

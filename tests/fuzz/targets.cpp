@@ -31,6 +31,11 @@ const Target& find_target(const std::string& name) {
   return *found;
 }
 
+const ScratchFolder& folder() {
+  static const ScratchFolder scratch;
+  return scratch;
+}
+
 void require(bool holds, const char* what) {
   if (!holds) throw std::logic_error(concat("expected that ", what));
 }

@@ -5,12 +5,16 @@
 #include <string>
 #include <vector>
 
+#include "scratch_folder.h"
+
 namespace offramp::fuzz {
+
+using Seeds = std::vector<std::string>;
 
 /// A parser, and the code that first relies on what it read.
 struct Target {
   std::string name;
-  std::function<std::vector<std::string>()> seeds;  ///< Each is valid.
+  std::function<Seeds()> seeds;  ///< Each is valid.
   std::function<void(const std::string& input)> read;
   int quick_runs = 300;  ///< Mutations in the ordinary tests.
 
@@ -25,6 +29,9 @@ std::vector<Target> remote_targets();
 
 const std::vector<Target>& all_targets();
 const Target& find_target(const std::string& name);
+
+/// For the parsers that read only files.
+const ScratchFolder& folder();
 
 /// For what must hold of any input that is accepted.
 void require(bool holds, const char* what);

@@ -5,7 +5,6 @@
 #include <bit>
 
 #include "remote/inference_protocol.h"
-#include "scratch_folder.h"
 #include "store/checkpoint.h"
 #include "store/exits_file.h"
 #include "store/pickle.h"
@@ -23,12 +22,6 @@ namespace offramp::fuzz {
 namespace {
 
 using namespace std::string_literals;
-using Seeds = std::vector<std::string>;
-
-const ScratchFolder& folder() {
-  static const ScratchFolder scratch;
-  return scratch;
-}
 
 std::string length_prefix(uint64_t length) {
   return {std::bit_cast<std::array<char, sizeof length>>(length).data(), sizeof length};

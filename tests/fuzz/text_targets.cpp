@@ -12,7 +12,6 @@
 #include "offramp/scene.h"
 #include "offramp/trace.h"
 #include "remote/metrics.h"
-#include "scratch_folder.h"
 #include "targets.h"
 #include "tiny_models.h"
 
@@ -20,12 +19,6 @@ namespace offramp::fuzz {
 namespace {
 
 using namespace std::string_literals;
-using Seeds = std::vector<std::string>;
-
-const ScratchFolder& folder() {
-  static const ScratchFolder scratch;
-  return scratch;
-}
 
 auto given(const Seeds& seeds) {
   return [seeds] { return seeds; };
