@@ -39,11 +39,12 @@ class Painter {
                                  ":out_range=limited:out_color_matrix=bt601,format=yuv420p");
     if (!result.detections.empty()) {
       attach_boxes(*frame, result.detections);
+      static const char* const shaping_option = without_shaping();
       const char* colour = fresh ? "0x1A9850" : "0x2C7BE5";
       filters += concat(
           ",drawbox=box_source=side_data_detection_bboxes:thickness=", font_size_ / 6, ":color=", colour,
           ",drawtext=text_source=side_data_detection_bboxes:expansion=none:fontcolor=white:fontsize=",
-          font_size_, ":box=1:boxborderw=1:boxcolor=", colour, without_shaping());
+          font_size_, ":box=1:boxborderw=1:boxcolor=", colour, shaping_option);
     }
     return chains_[result.detections.empty() ? 0 : 1 + static_cast<int>(fresh)].run(std::move(frame),
                                                                                     filters);

@@ -1,5 +1,6 @@
 #include "nets/choose_backend.h"
 
+#include "offramp/agreement_policy.h"
 #include "ops/kernels/gemm.h"
 
 namespace offramp {
@@ -8,7 +9,7 @@ namespace {
 Precision fastest_accurate(Device device, const ModelFiles& files) {
   // Rounding flips only near ties, almost as often for the better, so the default agreement keeps top-1
   // within half a point. Trained exits gain more from that budget than int8 does, and so keep half of it.
-  const double least_agreement = files.exits ? 0.995 : 0.99;
+  const double least_agreement = files.exits ? 0.995 : AgreementPolicy::kAgreement;
   constexpr int64_t kFewestSamples = 100;
   const std::optional<Calibration>& calibration = files.calibration;
   const auto agreement = [&](Precision precision) {
