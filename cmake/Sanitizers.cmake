@@ -14,7 +14,7 @@ if(OFFRAMP_SANITIZE STREQUAL "address")
   file(CONFIGURE OUTPUT "${unchecked}" CONTENT "[pointer-overflow]\nsrc:*/Eigen/*\n")
   # The kernels' loops would slow the fuzzer, and tell it nothing about a parser.
   set(uncovered "${PROJECT_BINARY_DIR}/uncovered.txt")
-  file(CONFIGURE OUTPUT "${uncovered}" CONTENT "src:*/src/ops/*\nsrc:*/hwy/*\nsrc:*/Eigen/*\nsrc:*/xxhash.h\n")
+  file(CONFIGURE OUTPUT "${uncovered}" CONTENT "src:*/src/backends/native/ops/*\nsrc:*/hwy/*\nsrc:*/Eigen/*\nsrc:*/xxhash.h\n")
   add_compile_options(-O1 -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
                       "-fsanitize-ignorelist=${unchecked}" "-fsanitize-coverage-ignorelist=${uncovered}")
   add_link_options(-fsanitize=address,undefined)
@@ -30,4 +30,4 @@ add_compile_options(-g1 -UNDEBUG -fno-omit-frame-pointer -Wno-deprecated-declara
 add_compile_definitions(_GLIBCXX_ASSERTIONS OFFRAMP_SANITIZED)
 
 # With a check at each access, the unrolled matrix kernel would take many minutes to optimise.
-cmake_language(DEFER CALL set_source_files_properties src/ops/kernels/gemm.cpp DIRECTORY src PROPERTIES COMPILE_OPTIONS -O0)
+cmake_language(DEFER CALL set_source_files_properties src/backends/native/ops/kernels/gemm.cpp DIRECTORY src PROPERTIES COMPILE_OPTIONS -O0)

@@ -1,15 +1,14 @@
 # Each layer uses only those before it.
-set(layers base policy track gate ops ops/kernels store nets pipeline)
+set(layers base image policy track gate hub backends/native/ops backends/native/ops/kernels backends/native/store backends/native/nets streams)
 if(OFFRAMP_MEDIA)
-  list(APPEND layers media remote live jobs compare train)
+  list(APPEND layers media http serve streams/live streams/jobs eval train/gate train/native)
 endif()
 list(TRANSFORM layers APPEND "/*.cpp")
 file(GLOB sources CONFIGURE_DEPENDS ${layers})
-file(GLOB vectorised CONFIGURE_DEPENDS ops/kernels/*.cpp ops/packed_matrix.cpp ops/narrow_weights.cpp ops/input_statistics.cpp ops/winograd.cpp ops/preprocess.cpp
-     track/*.cpp gate/*.cpp train/staging.cpp)
+file(GLOB vectorised CONFIGURE_DEPENDS backends/native/ops/kernels/*.cpp backends/native/ops/packed_matrix.cpp backends/native/ops/narrow_weights.cpp backends/native/ops/input_statistics.cpp backends/native/ops/winograd.cpp image/*.cpp track/*.cpp gate/*.cpp train/gate/augmentation.cpp)
 set_source_files_properties(${vectorised} PROPERTIES COMPILE_OPTIONS "-O3")
 # Boost is slow to optimise, and reading headers is not where a server's time goes.
-set_source_files_properties(remote/http_server.cpp PROPERTIES COMPILE_OPTIONS "-O1" )
+set_source_files_properties(http/server.cpp PROPERTIES COMPILE_OPTIONS "-O1" )
 # Eigen would start OpenMP threads for these small products, whatever number the caller asked for.
 set_source_files_properties(gate/tiny_teem.cpp PROPERTIES COMPILE_DEFINITIONS EIGEN_DONT_PARALLELIZE)
 
@@ -48,7 +47,7 @@ find_package(CUDAToolkit QUIET)
 find_library(LibTorch_CUDA_LIBRARY torch_cuda PATHS "${LibTorch_LIBRARY_DIR}" NO_DEFAULT_PATH)
 find_library(LibTorch_C10_CUDA_LIBRARY c10_cuda PATHS "${LibTorch_LIBRARY_DIR}" NO_DEFAULT_PATH)
 if(CUDAToolkit_FOUND AND LibTorch_CUDA_LIBRARY)
-  add_library(offramp_cuda MODULE cuda/record_graph.cpp)
+  add_library(offramp_cuda MODULE backends/native/cuda/record_graph.cpp)
   target_include_directories(offramp_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
   target_link_libraries(offramp_cuda PRIVATE offramp_internal "${LibTorch_CUDA_LIBRARY}" "${LibTorch_C10_CUDA_LIBRARY}" CUDA::cudart_static)
   add_dependencies(offramp offramp_cuda)

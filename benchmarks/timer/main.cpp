@@ -8,9 +8,9 @@
 #include <iostream>
 #include <sstream>
 
+#include "backends/native/ops/packed_matrix.h"
 #include "base/stopwatch.h"
 #include "offramp/offramp.h"
-#include "ops/packed_matrix.h"
 
 namespace {
 

@@ -5,10 +5,10 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 
+#include "backends/native/ops/cuda.h"
+#include "backends/native/ops/thread_scope.h"
+#include "hub/catalogue.h"
 #include "offramp/error.h"
-#include "ops/cuda.h"
-#include "ops/thread_scope.h"
-#include "store/catalogue.h"
 
 namespace offramp::cli {
 

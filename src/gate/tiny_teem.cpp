@@ -13,16 +13,16 @@ Eigen::MatrixXf run(const TinyTeem::Network& network, Eigen::MatrixXf values) {
 
 }  // namespace
 
-Chances TinyTeem::operator()(const Cues& cues) const {
+Chances TinyTeem::operator()(const GateFeatures& features) const {
   Chances chances;
   for (const Subject subject : {kTracks, kSpots, kWholeFrame}) {
-    chances[subject] = run(networks[subject], cues.of[subject]).array().logistic();
+    chances[subject] = run(networks[subject], features.of[subject]).array().logistic();
   }
   return chances;
 }
 
-Eigen::Array4Xf TinyTeem::adjust_edges(const Eigen::MatrixXf& edge_cues) const {
-  return run(networks[kEdges], edge_cues).reshaped(4, edge_cues.cols() / 4) * kEdgeUnit;
+Eigen::Array4Xf TinyTeem::adjust_edges(const Eigen::MatrixXf& edge_features) const {
+  return run(networks[kEdges], edge_features).reshaped(4, edge_features.cols() / 4) * kEdgeUnit;
 }
 
 }  // namespace offramp

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gate/cues.h"
+#include "gate/features.h"
 
 namespace offramp {
 
@@ -14,7 +14,7 @@ enum Outcome {
   kOutcomes
 };
 
-/// By subject, a column of the outcomes' chances for each column of cues.
+/// By subject, a column of the outcomes' chances for each column of features.
 using Chances = std::array<Eigen::MatrixXf, kSubjects>;
 
 /// The first exit: small perceptrons over what changed in the small frame.
@@ -31,9 +31,9 @@ struct TinyTeem {
   /// ReLU lies between the layers, and a sigmoid after the last, except in the edges' network.
   using Network = std::array<Layer, kLayers>;
 
-  Chances operator()(const Cues& cues) const;
+  Chances operator()(const GateFeatures& features) const;
   /// How far outward each edge of each track should be, in sides of its box.
-  Eigen::Array4Xf adjust_edges(const Eigen::MatrixXf& edge_cues) const;
+  Eigen::Array4Xf adjust_edges(const Eigen::MatrixXf& edge_features) const;
 
   static constexpr int outputs(int subject, int layer = kLayers - 1) {
     return layer < kLayers - 1 ? 32 : subject == kEdges ? 1 : kOutcomes;

@@ -8,10 +8,10 @@ extern "C" {
 #include <cmath>
 #include <iomanip>
 
+#include "backends/native/ops/thread_scope.h"
 #include "base/files.h"
 #include "media/ffmpeg.h"
 #include "offramp/error.h"
-#include "ops/thread_scope.h"
 
 namespace offramp {
 namespace {

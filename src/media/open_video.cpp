@@ -1,3 +1,4 @@
+#include "backends/native/ops/thread_scope.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "media/pictures.h"
@@ -5,7 +6,6 @@
 #include "media/video_file.h"
 #include "offramp/error.h"
 #include "offramp/media.h"
-#include "ops/thread_scope.h"
 
 namespace offramp {
 namespace {

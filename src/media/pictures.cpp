@@ -43,8 +43,8 @@ std::string exif_block(std::string_view bytes) {
 
 }  // namespace
 
-Picture present_jpeg(std::string_view bytes, int short_side, int64_t most_pixels) {
-  return Presenter(exif_orientation(bytes))(decode_jpeg(bytes, short_side, most_pixels));
+Picture upright_jpeg(std::string_view bytes, int short_side, int64_t most_pixels) {
+  return DisplayTransform(exif_orientation(bytes))(decode_jpeg(bytes, short_side, most_pixels));
 }
 
 Picture read_picture(const fs::path& path, int short_side) {
@@ -53,10 +53,10 @@ Picture read_picture(const fs::path& path, int short_side) {
     const auto refuse = [](const std::string& damage) { throw InputError(damage); };
     const Picture stored = VideoFile(path, "picture", 1, refuse).next().value();
     const std::string exif = exif_block(bytes);
-    return exif.empty() ? stored : Presenter(exif_orientation(exif))(ffmpeg::copy_of(stored.view));
+    return exif.empty() ? stored : DisplayTransform(exif_orientation(exif))(ffmpeg::copy_of(stored.view));
   }
   try {
-    Picture picture = present_jpeg(bytes, short_side);
+    Picture picture = upright_jpeg(bytes, short_side);
     picture.jpeg = std::make_shared<const std::string>(std::move(bytes));
     return picture;
   } catch (const InputError& error) {

@@ -9,6 +9,6 @@ namespace offramp {
 bool has_picture_extension(const std::filesystem::path& path);
 
 /// A JPEG file's bytes, as `read_picture` gives them.
-Picture present_jpeg(std::string_view bytes, int short_side, int64_t most_pixels = kMaxPixels);
+Picture upright_jpeg(std::string_view bytes, int short_side, int64_t most_pixels = kMaxPixels);
 
 }  // namespace offramp

@@ -102,8 +102,8 @@ void VideoFile::open_decoder(int threads) {
 
   // PNG's interlacing is only an order of storage, but FFmpeg marks it like television's.
 
-  presenter_ = Presenter(orientation_of(*stream_),
-                         stored.codec_id != AV_CODEC_ID_PNG && stored.codec_id != AV_CODEC_ID_APNG);
+  display_ = DisplayTransform(orientation_of(*stream_),
+                              stored.codec_id != AV_CODEC_ID_PNG && stored.codec_id != AV_CODEC_ID_APNG);
   const AVRational rate = av_guess_frame_rate(format_.get(), stream_, nullptr);
   frame_interval_ = rate.num > 0 && rate.den > 0 ? 1 / av_q2d(rate) : 1 / kDefaultFps;
   expected_frames_ = stream_->nb_frames;
@@ -167,7 +167,7 @@ std::optional<Frame> VideoFile::next() {
   ffmpeg::Owned<AVFrame> decoded = ffmpeg::own(av_frame_alloc());
   for (int failures = 0; !finished_;) {
     const int status = avcodec_receive_frame(decoder_.get(), decoded.get());
-    if (status >= 0) return present(std::move(decoded));
+    if (status >= 0) return to_frame(std::move(decoded));
     if (status != AVERROR_EOF && status != AVERROR(EAGAIN)) report_damage(time_);
     if (status == AVERROR_EOF || (drained_ && ++failures > kMostFailuresAtEnd)) {
       finish();
@@ -178,7 +178,7 @@ std::optional<Frame> VideoFile::next() {
   return std::nullopt;
 }
 
-Frame VideoFile::present(ffmpeg::Owned<AVFrame> decoded) {
+Frame VideoFile::to_frame(ffmpeg::Owned<AVFrame> decoded) {
   time_ = seconds(decoded->best_effort_timestamp);
   if (decoded->decode_error_flags != 0 || (decoded->flags & AV_FRAME_FLAG_CORRUPT) != 0) report_damage(time_);
   // A camera is joined between two key frames.
@@ -186,7 +186,7 @@ Frame VideoFile::present(ffmpeg::Owned<AVFrame> decoded) {
     warn_(concat(name_, " is damaged at its start (", clock_text(time_), ")"));
   const AVRational pixel_aspect = av_guess_sample_aspect_ratio(format_.get(), stream_, decoded.get());
   try {
-    return {presenter_(std::move(decoded), pixel_aspect), frames_++, time_};
+    return {display_(std::move(decoded), pixel_aspect), frames_++, time_};
   } catch (const InputError& error) {
     refuse(error.what());
   }

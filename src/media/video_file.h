@@ -2,8 +2,8 @@
 
 #include <filesystem>
 
+#include "media/display_transform.h"
 #include "media/live_input.h"
-#include "media/presenter.h"
 #include "offramp/progress.h"
 
 namespace offramp {
@@ -35,7 +35,7 @@ class VideoFile : public FrameSource {
   int read_packet();
   void feed_decoder();
   double seconds(int64_t timestamp) const;
-  Frame present(ffmpeg::Owned<AVFrame> decoded);
+  Frame to_frame(ffmpeg::Owned<AVFrame> decoded);
   void report_damage(double time);
   void finish();
   [[noreturn]] void refuse(const std::string& cause) const;
@@ -49,7 +49,7 @@ class VideoFile : public FrameSource {
   AVStream* stream_ = nullptr;
   ffmpeg::Owned<AVCodecContext> decoder_;
   ffmpeg::Owned<AVPacket> packet_;
-  Presenter presenter_;
+  DisplayTransform display_;
   int64_t expected_frames_ = 0;
   double frame_interval_ = 0;
 

@@ -24,32 +24,33 @@ Eigen::Array<bool, 4, 1> touching(const Box& box, const Box& bounds) {
 }
 
 /// For each border of the frame, the mean foreground along the part that lies beside `box`.
-Edges foreground_at_border(const Scenery& scenery, const Box& box) {
+Edges foreground_at_border(const BackgroundModel& background, const Box& box) {
   constexpr float kDepth = 4;
-  const Box& bounds = scenery.frame().bounds;
+  const Box& bounds = background.frame().bounds;
   const Box strips[] = {{0, box.y1, kDepth, box.y2},
                         {box.x1, 0, box.x2, kDepth},
                         {bounds.x2 - kDepth, box.y1, bounds.x2, box.y2},
                         {box.x1, bounds.y2 - kDepth, box.x2, bounds.y2}};
   return Edges::NullaryExpr([&](Eigen::Index edge) {
-    const auto strip = within(scenery.foreground, strips[edge]);
+    const auto strip = within(background.foreground, strips[edge]);
     return strip.size() > 0 ? strip.cast<float>().mean() : 0;
   });
 }
 
 }  // namespace
 
-Track::Track(const Detection& found, const Scenery& scenery)
+Track::Track(const Detection& found, const BackgroundModel& background)
     : detection_(found),
       filter_(found.box),
       box_(found.box),
-      cut_(touching(found.box, scenery.frame().bounds)) {
+      cut_(touching(found.box, background.frame().bounds)) {
   record_.mean_score = record_.lasting_score = found.score;
   record_.shape = std::log(found.box.width() / found.box.height());
   record_.error = 0.3F;
   lagging_ = found.box.moved(found.box.width(), 0);
   constexpr float kLeastForeground = 0.1F;
-  if (Silhouette(scenery.foreground, found.box).inside < kLeastForeground) frames_at_rest_ = kFramesToSettle;
+  if (Silhouette(background.foreground, found.box).inside < kLeastForeground)
+    frames_at_rest_ = kFramesToSettle;
 }
 
 /// A sample counts for more near the centre, in the foreground, and where it has held steady.
@@ -62,16 +63,16 @@ Patch Track::weights(const Box& bounds) const {
          (evidence_.latest.mask + 0.1F) / (1 + unsteadiness_ / 10);
 }
 
-std::optional<Box> Track::find_moved(const Scenery& scenery, const Box& resting) {
+std::optional<Box> Track::find_moved(const BackgroundModel& background, const Box& resting) {
   constexpr float kLeastTexture = 5, kLeastReach = 3, kMostReach = 12;
   constexpr int kRefinements = 3;
-  const Grey& luma = scenery.frame().luma;
-  const Patch trusted = weights(scenery.frame().bounds);
+  const Grey& luma = background.frame().luma;
+  const Patch trusted = weights(background.frame().bounds);
   evidence_.contrast = contrast(look_, trusted);
   const float texture = evidence_.contrast + kLeastTexture;
   std::optional<Box> found;
   Patch seen = patch_of(luma, resting);
-  if (mismatch(look_, seen, trusted) >= 0.08F * texture + 0.3F * scenery.noise()) {
+  if (mismatch(look_, seen, trusted) >= 0.08F * texture + 0.3F * background.noise()) {
     const float reach =
         kLeastReach + kPatchSide * (2 * filter_.velocity_doubt() + filter_.velocity().norm() / 2);
     found =
@@ -89,48 +90,48 @@ std::optional<Box> Track::find_moved(const Scenery& scenery, const Box& resting)
 }
 
 /// Only while it moves: at rest the look stays as it was, so that the slowest creep adds up to a move.
-void Track::learn_look(const Scenery& scenery) {
-  const Patch change = patch_of(scenery.frame().luma, anchor_) - look_;
+void Track::learn_look(const BackgroundModel& background) {
+  const Patch change = patch_of(background.frame().luma, anchor_) - look_;
   unsteadiness_ += (change.abs() - unsteadiness_) * 0.3F;
   look_ += change * 0.2F;
-  evidence_.moving = Silhouette(scenery.moving, anchor_);
-  evidence_.latest = Silhouette(scenery.foreground, anchor_);
+  evidence_.moving = Silhouette(background.moving, anchor_);
+  evidence_.latest = Silhouette(background.foreground, anchor_);
   const Box fitted = evidence_.latest.fitted(anchor_, evidence_.first);
   filter_.place(carried(filter_.box(), anchor_, fitted));
   anchor_ = fitted;
 }
 
-void Track::follow(const Scenery& scenery) {
+void Track::follow(const BackgroundModel& background) {
   constexpr float kPoorMismatch = 0.4F, kAtRest = 0.1F, kLagFrames = 25;
-  const Eigen::Vector2f& camera = scenery.camera_step();
+  const Eigen::Vector2f& camera = background.camera_step();
   patience_ -= patience_ > 0 ? 1 : 0;
   evidence_.start = evidence_.start.moved(camera.x(), camera.y());
   evidence_.moving = {};
-  look_ *= scenery.gain_step();
-  first_look_ *= scenery.gain_step();
+  look_ *= background.gain_step();
+  first_look_ *= background.gain_step();
 
   const Box resting = anchor_.moved(camera.x(), camera.y());
   const Box before = filter_.box();
   filter_.predict(camera);
   const Box predicted = filter_.box();
   anchor_ = carried(anchor_, before, predicted);
-  const std::optional<Box> moved = find_moved(scenery, resting);
+  const std::optional<Box> moved = find_moved(background, resting);
   filter_.see_motion(anchor_, moved.value_or(resting),
                      moved ? 1 + std::pow(evidence_.mismatch / kPoorMismatch, 3.0F) : kAtRest);
   filter_.slip(kAtRest + (moved ? 2 * evidence_.mismatch + 3 * filter_.velocity().norm() : 0));
   anchor_ = carried(anchor_, predicted, filter_.box());
-  if (moved) learn_look(scenery);
-  keep_cut_edges(scenery);
+  if (moved) learn_look(background);
+  keep_cut_edges(background);
   box_ = filter_.box();
   frames_at_rest_ = iou(box_, evidence_.start) < 0.8F ? 0 : std::min(frames_at_rest_ + 1, kFramesToSettle);
   lagging_ = box_of(edges_of(lagging_) + (edges_of(box_) - edges_of(lagging_)) / kLagFrames);
 }
 
 /// While an object comes in, more of it comes into view, until the border is clear.
-void Track::keep_cut_edges(const Scenery& scenery) {
+void Track::keep_cut_edges(const BackgroundModel& background) {
   constexpr float kClearedShare = 0.4F;
   if (!is_cut()) return;
-  cut_ = cut_ && foreground_at_border(scenery, filter_.box()) >= kClearedShare * first_at_border_;
+  cut_ = cut_ && foreground_at_border(background, filter_.box()) >= kClearedShare * first_at_border_;
   const Edges now = edges_of(filter_.box());
   const Edges start = edges_of(evidence_.start);
   filter_.place(box_of((cut_ && (start - now) * outward(filter_.box()) > 0).select(start, now)));
@@ -150,8 +151,8 @@ void Track::note_score(float score) {
       (score - record_.lasting_score) / static_cast<float>(std::min(record_.hits + 1, 30));
 }
 
-void Track::hit(const Detection& found, const Scenery& scenery) {
-  const Box& bounds = scenery.frame().bounds;
+void Track::hit(const Detection& found, const BackgroundModel& background) {
+  const Box& bounds = background.frame().bounds;
   const float overlap = iou(box().intersection(bounds), found.box);
   record_.error += (1 - overlap - record_.error) * 0.5F;
   note_score(found.score);
@@ -176,14 +177,14 @@ void Track::miss(int patience) {
   note_score(0);
 }
 
-void Track::restart(const Scenery& scenery) {
+void Track::restart(const BackgroundModel& background) {
   // A speck is followed together with what surrounds it.
   constexpr float kLeastSide = 6;
   const Edges sides = outward(box_).abs();
   anchor_ = box_of(edges_of(box_) + (kLeastSide - sides).max(0) / 2 * outward(box_).sign());
-  look_ = first_look_ = patch_of(scenery.frame().luma, anchor_);
-  if (is_cut()) first_at_border_ = foreground_at_border(scenery, box_);
-  const Silhouette silhouette(scenery.foreground, anchor_);
+  look_ = first_look_ = patch_of(background.frame().luma, anchor_);
+  if (is_cut()) first_at_border_ = foreground_at_border(background, box_);
+  const Silhouette silhouette(background.foreground, anchor_);
   evidence_ = {.start = box_, .first = silhouette, .latest = silhouette, .moving = {}};
 }
 

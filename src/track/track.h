@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "track/box_filter.h"
-#include "track/scenery.h"
+#include "track/background_model.h"
+#include "track/kalman_filter.h"
 #include "track/silhouette.h"
 
 namespace offramp {
@@ -32,15 +32,15 @@ class Track {
     float error = 0;           ///< A running mean of 1 - IoU between its box and the detector's.
   };
 
-  Track(const Detection& found, const Scenery& scenery);
+  Track(const Detection& found, const BackgroundModel& background);
 
-  void follow(const Scenery& scenery);
-  void hit(const Detection& found, const Scenery& scenery);
+  void follow(const BackgroundModel& background);
+  void hit(const Detection& found, const BackgroundModel& background);
   /// It may go unseen for `patience` more frames.
   void miss(int patience);
   bool is_overdue() const { return record_.misses > 0 && patience_ <= 0; }
-  /// Once the scenery has its new reference, after `hit` or `miss`.
-  void restart(const Scenery& scenery);
+  /// Once the background model has its new reference, after `hit` or `miss`.
+  void restart(const BackgroundModel& background);
 
   /// Perhaps partly outside the frame.
   const Box& box() const { return box_; }
@@ -51,7 +51,7 @@ class Track {
   /// How far outside the box the detector last put each edge, in the same unit.
   const Edges& last_surprise() const { return surprise_; }
   const Eigen::Array<bool, 4, 1>& cut_edges() const { return cut_; }
-  const BoxFilter& filter() const { return filter_; }
+  const KalmanFilter& filter() const { return filter_; }
   const Detection& detection() const { return detection_; }
   const Evidence& evidence() const { return evidence_; }
   const Record& record() const { return record_; }
@@ -74,13 +74,13 @@ class Track {
 
   Patch weights(const Box& bounds) const;
   /// Where `look_` has gone from `resting`, if it has moved. It notes how well the picture matched.
-  std::optional<Box> find_moved(const Scenery& scenery, const Box& resting);
-  void learn_look(const Scenery& scenery);
+  std::optional<Box> find_moved(const BackgroundModel& background, const Box& resting);
+  void learn_look(const BackgroundModel& background);
   void note_score(float score);
-  void keep_cut_edges(const Scenery& scenery);
+  void keep_cut_edges(const BackgroundModel& background);
 
   Detection detection_;
-  BoxFilter filter_;
+  KalmanFilter filter_;
   Box box_;
   Edges adjustment_ = Edges::Zero(), surprise_ = Edges::Zero();
   Box anchor_;  ///< Where `look_` lies now.

@@ -38,13 +38,13 @@ bool is_steady(const Track& track) { return track.is_parked() && track.record().
 }  // namespace
 
 bool Tracker::follow(SmallFrame next) {
-  if (!scenery_ || next.bounds != frame().bounds || next.factor != frame().factor) {
-    scenery_.emplace(next);
+  if (!background_ || next.bounds != frame().bounds || next.factor != frame().factor) {
+    background_.emplace(next);
     tracks_.clear();
     return false;
   }
-  scenery_->advance(std::move(next));
-  for (Track& track : tracks_) track.follow(*scenery_);
+  background_->advance(std::move(next));
+  for (Track& track : tracks_) track.follow(*background_);
   std::erase_if(tracks_,
                 [&](const Track& track) { return has_left(track, frame().bounds) || track.is_overdue(); });
   return true;
@@ -83,7 +83,7 @@ void Tracker::correct(std::span<const Detection> found) {
     throw InputError("the detector gave over ", kMostTracks, " boxes for one frame; raise the minimum score");
   }
   found = found.first(std::min(found.size(), kMostTracks));
-  Scenery& scenery = *scenery_;
+  BackgroundModel& background = *background_;
   const std::vector<int> partners = match(found);
   std::vector<bool> taken(found.size());
   std::vector<Track> kept, missed;
@@ -94,7 +94,7 @@ void Tracker::correct(std::span<const Detection> found) {
       continue;
     }
     taken[partners[index]] = true;
-    track.hit(found[partners[index]], scenery);
+    track.hit(found[partners[index]], background);
     show_if_clear(track);
     kept.push_back(std::move(track));
   }
@@ -103,7 +103,7 @@ void Tracker::correct(std::span<const Detection> found) {
   };
   for (size_t index = 0; index < found.size(); ++index) {
     if (taken[index] || (found[index].score < min_score_ && duplicates(found[index].box))) continue;
-    show_if_clear(kept.emplace_back(found[index], scenery));
+    show_if_clear(kept.emplace_back(found[index], background));
   }
   for (Track& track : missed) {
     const bool parked = track.is_parked(), steady = is_steady(track);
@@ -120,8 +120,8 @@ void Tracker::correct(std::span<const Detection> found) {
   for (const Track& track : tracks_) {
     if (!track.is_fixture() && (track.shown || track.record().misses == 0)) boxes.push_back(track.box());
   }
-  scenery.set_reference(boxes);
-  for (Track& track : tracks_) track.restart(scenery);
+  background.set_reference(boxes);
+  for (Track& track : tracks_) track.restart(background);
 }
 
 std::vector<Detection> Tracker::shown() const {

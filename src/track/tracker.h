@@ -21,7 +21,7 @@ class Tracker {
   /// used again.
   bool follow(SmallFrame next);
   /// The next frame will be taken as the first.
-  void forget_scene() { scenery_.reset(); }
+  void forget_scene() { background_.reset(); }
   /// Takes the detector's boxes for the current frame, best first, and makes that frame the reference.
   void correct(std::span<const Detection> found);
   /// Only a track that has scored the minimum can be shown, and a steady one cannot be hidden.
@@ -32,8 +32,8 @@ class Tracker {
   const std::vector<Track>& tracks() const { return tracks_; }
   /// The shown tracks, best first and clipped to the frame.
   std::vector<Detection> shown() const;
-  const Scenery& scenery() const { return *scenery_; }
-  const SmallFrame& frame() const { return scenery_->frame(); }
+  const BackgroundModel& background() const { return *background_; }
+  const SmallFrame& frame() const { return background_->frame(); }
 
  private:
   std::vector<int> match(std::span<const Detection> found) const;
@@ -41,7 +41,7 @@ class Tracker {
 
   float min_score_;
   int next_id_ = 1;
-  std::optional<Scenery> scenery_;
+  std::optional<BackgroundModel> background_;
   std::vector<Track> tracks_;
 };
 

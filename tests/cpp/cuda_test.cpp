@@ -1,13 +1,13 @@
-#include "ops/cuda.h"
+#include "backends/native/ops/cuda.h"
 
 #include <ATen/ops/full.h>
 
 #include <thread>
 
+#include "backends/native/ops/attention.h"
+#include "backends/native/ops/roi_align.h"
+#include "backends/native/ops/tensors.h"
 #include "offramp/error.h"
-#include "ops/attention.h"
-#include "ops/roi_align.h"
-#include "ops/tensors.h"
 #include "random_layers.h"
 
 namespace offramp {

@@ -1,6 +1,6 @@
-#include "nets/teem.h"
-#include "ops/attention.h"
-#include "ops/inverted_residual.h"
+#include "backends/native/nets/teem.h"
+#include "backends/native/ops/attention.h"
+#include "backends/native/ops/inverted_residual.h"
 #include "random_layers.h"
 
 namespace offramp {

@@ -3,13 +3,13 @@
 #include <future>
 #include <thread>
 
+#include "http/client.h"
+#include "http/server.h"
 #include "offramp/agreement_policy.h"
 #include "offramp/gate.h"
 #include "offramp/learners.h"
 #include "offramp/remote.h"
 #include "offramp/results.h"
-#include "remote/http_client.h"
-#include "remote/http_server.h"
 #include "support.h"
 #include "tiny_models.h"
 

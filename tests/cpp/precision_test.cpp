@@ -1,8 +1,8 @@
 #include <ATen/ops/cat.h>
 #include <ATen/ops/ones.h>
 
-#include "ops/inverted_residual.h"
-#include "ops/thread_scope.h"
+#include "backends/native/ops/inverted_residual.h"
+#include "backends/native/ops/thread_scope.h"
 #include "random_layers.h"
 
 namespace offramp {

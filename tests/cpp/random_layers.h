@@ -6,7 +6,7 @@
 
 #include <random>
 
-#include "ops/layers.h"
+#include "backends/native/ops/layers.h"
 
 namespace offramp {
 

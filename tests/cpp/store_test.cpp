@@ -2,8 +2,8 @@
 
 #include <random>
 
-#include "store/exits_file.h"
-#include "store/weights.h"
+#include "backends/native/store/exits_file.h"
+#include "backends/native/store/weights.h"
 #include "support.h"
 
 namespace offramp {

@@ -4,8 +4,8 @@
 
 #include <random>
 
+#include "backends/native/store/exits_file.h"
 #include "gate/tiny_teem.h"
-#include "store/exits_file.h"
 
 namespace offramp::tiny {
 namespace {
@@ -186,7 +186,7 @@ Json gate() {
   Layout layout;
   for (int subject = 0; const char* name : {"tracks", "spots", "frame", "edges"}) {
     for (int index = 0; index < TinyTeem::kLayers; ++index) {
-      const int inputs = index == 0 ? Cues::kCounts[subject] : TinyTeem::outputs(subject, index - 1);
+      const int inputs = index == 0 ? GateFeatures::kCounts[subject] : TinyTeem::outputs(subject, index - 1);
       layout.layer(concat(name, ".", index), {TinyTeem::outputs(subject, index), inputs});
     }
     ++subject;

@@ -5,8 +5,8 @@
 
 #include "offramp/gate.h"
 #include "support.h"
-#include "track/box_filter.h"
 #include "track/camera_motion.h"
+#include "track/kalman_filter.h"
 #include "track/small_frame.h"
 
 namespace offramp {
@@ -94,11 +94,11 @@ TEST(CameraMotion, FollowsAPanAndIgnoresAnObject) {
   EXPECT_LT((camera.offset() - Eigen::Vector2f(12.5F, -5)).norm(), 0.7);
 }
 
-TEST(BoxFilter, SteadiesAJitteringDetector) {
+TEST(KalmanFilter, SteadiesAJitteringDetector) {
   const Box truth{100, 100, 140, 200};
   std::mt19937 random(3);
   std::normal_distribution<float> jitter(0, 2);
-  BoxFilter filter(truth);
+  KalmanFilter filter(truth);
   float raw = 0, filtered = 0;
   for (int frame = 0; frame < 200; ++frame) {
     const Box before = filter.box();

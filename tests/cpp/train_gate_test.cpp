@@ -1,8 +1,8 @@
 #include <set>
 
 #include "support.h"
-#include "train/feature_cache.h"
-#include "train/pair_sampler.h"
+#include "train/native/feature_cache.h"
+#include "train/native/pair_sampler.h"
 
 namespace offramp {
 namespace {

@@ -1,6 +1,6 @@
 // The files of a model's folder. Each target changes one of them, and then loads and runs the model.
 
-#include "jobs/answers.h"
+#include "eval/detection_cache.h"
 #include "offramp/classifier.h"
 #include "offramp/gate.h"
 #include "scratch_folder.h"
@@ -107,7 +107,7 @@ void run_gate(const std::string& input) {
   }
 }
 
-void read_stored_answers(const std::string& input) {
+void read_stored_detections(const std::string& input) {
   static Subject subject(Kind::classifier);
   subject.folder().write("clip.jsonl", input);
   const Timeline answers =
@@ -142,7 +142,7 @@ std::vector<Target> model_targets() {
       weights("detr_weights", Kind::detr),
       weights("faster_rcnn_weights", Kind::faster_rcnn),
       {"gate", [] { return Seeds{tiny::gate().dump()}; }, run_gate, kFewRuns},
-      {"stored_answers", [answer] { return Seeds{answer}; }, read_stored_answers},
+      {"stored_detections", [answer] { return Seeds{answer}; }, read_stored_detections},
   };
 }
 

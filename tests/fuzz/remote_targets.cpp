@@ -7,8 +7,8 @@
 #include <mutex>
 
 #include "offramp/remote.h"
-#include "remote/inference.h"
 #include "scratch_folder.h"
+#include "serve/inference.h"
 #include "targets.h"
 #include "tiny_models.h"
 

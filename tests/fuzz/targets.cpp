@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "backends/native/ops/thread_scope.h"
 #include "offramp/error.h"
-#include "ops/thread_scope.h"
 
 namespace offramp::fuzz {
 

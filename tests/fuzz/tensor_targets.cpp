@@ -4,10 +4,10 @@
 
 #include <bit>
 
-#include "remote/inference_protocol.h"
-#include "store/checkpoint.h"
-#include "store/exits_file.h"
-#include "store/pickle.h"
+#include "backends/native/store/checkpoint.h"
+#include "backends/native/store/exits_file.h"
+#include "backends/native/store/pickle.h"
+#include "serve/inference_protocol.h"
 #include "targets.h"
 #include "tiny_models.h"
 

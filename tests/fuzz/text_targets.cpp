@@ -4,6 +4,7 @@
 
 #include "base/number_table.h"
 #include "base/text.h"
+#include "http/metrics.h"
 #include "media/live_input.h"
 #include "media/pictures.h"
 #include "offramp/agreement_policy.h"
@@ -11,7 +12,6 @@
 #include "offramp/media.h"
 #include "offramp/scene.h"
 #include "offramp/trace.h"
-#include "remote/metrics.h"
 #include "targets.h"
 #include "tiny_models.h"
 
@@ -126,7 +126,7 @@ std::vector<Target> text_targets() {
        [](const std::string& input) { require(metrics_address(input, "").port > 0, "there is a port"); }},
       {"natural_order", given({"a02.jpgA10.jpga2b.JPG"}), order_names},
       {"jpeg", given({tiny::jpeg(), tiny::jpeg("\xFF\xE1\0\x22"s + "Exif\0\0"s + exif_block())}),
-       [](const std::string& input) { present_jpeg(input, 4, 1 << 16).view.check(); }},
+       [](const std::string& input) { upright_jpeg(input, 4, 1 << 16).view.check(); }},
       {"picture_tags", given({"eXIf" + exif_block(), "EXIF\x1A\0\0\0"s + exif_block()}), read_tagged_picture,
        50},
   };

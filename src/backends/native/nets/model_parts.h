@@ -1,0 +1,50 @@
+#pragma once
+
+#include <map>
+
+#include "backends/native/nets/model_config.h"
+#include "backends/native/nets/network.h"
+#include "backends/native/nets/teem.h"
+#include "backends/native/store/model_files.h"
+#include "offramp/model.h"
+
+namespace offramp {
+
+struct TinyTeem;
+
+struct EarlyExitModel::Parts {
+  std::string name;
+  ModelFiles files;
+  LoadOptions options;
+  Backend backend;
+  ModelConfig config;
+  Network network;
+  std::map<int, Teem> teems{};                      ///< By stage.
+  std::shared_ptr<const TinyTeem> own_tiny_teem{};  ///< If it was trained for this model.
+  /// In the order in which they are asked; then the last layer.
+  std::vector<ClassifierExit> classifier_exits{};
+  std::string identity{};         ///< Of a classifier's weights and exits, for a policy to recognise them by.
+  std::set<int> tapped_stages{};  ///< That those exits read.
+
+  // Each throws `ModelError` for a model of the other kind.
+  void require_detector() const;
+  void require_classifier() const;
+  const DetectorHead& detector() const;
+  const std::vector<ClassifierExit>& exits() const;
+  const CentreCrop& crop() const;
+  const ClassifierLayout& layout() const;
+  /// Without any, the message gives the command that trains them.
+  void require_teems() const;
+  /// Its own, or else the shipped one, which is read only now: a model that is never gated does not need it.
+  std::shared_ptr<const TinyTeem> tiny_teem() const;
+  /// The picture must outlive the pass.
+  ClassifierPass start_pass(const FrameView& picture) const;
+
+  /// The same model prepared again, with `others` for its files.
+  EarlyExitModel on_cpu(Precision precision, ModelFiles others, LayerObservers* observers = nullptr) const;
+};
+
+/// Recognises the architecture, and prepares its layers.
+Network make_network(const Weights& weights, const ModelConfig& config, const Backend& backend);
+
+}  // namespace offramp

@@ -1,0 +1,26 @@
+#include "backends/native/ops/backend.h"
+
+namespace offramp {
+
+at::Tensor Backend::place(const at::Tensor& tensor) const {
+  if (device == Device::cpu) return tensor;
+  const at::ScalarType type = precision == Precision::f16    ? at::kHalf
+                              : precision == Precision::bf16 ? at::kBFloat16
+                                                             : at::kFloat;
+  // CUDA has read unpinned memory by the time that even this copy returns.
+  return tensor
+      .to(at::Device(at::kCUDA), tensor.scalar_type(),
+          /*non_blocking=*/!tensor.is_cpu() || !tensor.is_pinned())
+      .to(type);
+}
+
+MatrixFormat Backend::format(const std::string& layer) const {
+  MatrixFormat format{.precision = precision == Precision::int8 ? Precision::int16 : precision};
+  if (precision == Precision::int8 && statistics->contains(layer))
+    format = {precision, &statistics->at(layer)};
+  if (observers != nullptr && !layer.empty())
+    format.observer = (*observers)[layer] = std::make_shared<InputObserver>();
+  return format;
+}
+
+}  // namespace offramp

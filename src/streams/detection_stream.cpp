@@ -1,0 +1,71 @@
+#include "base/stopwatch.h"
+#include "streams/stream_method.h"
+
+namespace offramp {
+
+int64_t DetectStats::detector_runs() const { return exits.contains(kFullExit) ? exits.at(kFullExit) : 0; }
+
+double DetectStats::ungated_seconds() const {
+  return frames == 0 ? 0
+                     : detector_seconds * static_cast<double>(frames) / static_cast<double>(detector_runs());
+}
+
+DetectionStream::DetectionStream(std::unique_ptr<Method> method) : method_(std::move(method)) {}
+DetectionStream::DetectionStream(DetectionStream&&) noexcept = default;
+DetectionStream& DetectionStream::operator=(DetectionStream&&) noexcept = default;
+DetectionStream::~DetectionStream() = default;
+
+void DetectionStream::count(const FrameResult& result, double seconds) {
+  next_number_ = result.frame + 1;
+  next_time_ = result.time + 1 / kDefaultFps;
+  ++stats_.frames;
+  ++stats_.exits[result.exit];
+  stats_.seconds += seconds;
+}
+
+FrameResult DetectionStream::process(const FrameView& frame, FrameResult result) {
+  const Stopwatch clock;
+  result.size = frame.size;
+  method_->answer(frame, result, stats_);
+  count(result, clock.seconds());
+  return result;
+}
+
+std::optional<FrameResult> DetectionStream::answer_in_turn(const Frame& frame, const Turn& turn,
+                                                           double notice) {
+  const Stopwatch clock;
+  FrameResult result{.frame = frame.number,
+                     .time = frame.time,
+                     .detections = {},
+                     .size = frame.view.size,
+                     .file = frame.file};
+  if (!method_->answer_in_turn(frame.view, result, stats_, turn, notice)) return std::nullopt;
+  count(result, clock.seconds());
+  return result;
+}
+
+void DetectionStream::forget_scene() { method_->forget_scene(); }
+
+FrameResult DetectionStream::operator()(const FrameView& frame, std::optional<double> time) {
+  return process(frame,
+                 {.frame = next_number_, .time = time.value_or(next_time_), .detections = {}, .size = {}});
+}
+
+FrameResult DetectionStream::operator()(const Frame& frame) {
+  return process(
+      frame.view,
+      {.frame = frame.number, .time = frame.time, .detections = {}, .size = {}, .file = frame.file});
+}
+
+void DetectionStream::run(FrameSource& source, const std::function<void(const FrameResult&)>& receive) {
+  reset();
+  while (const std::optional<Frame> frame = source.next()) receive((*this)(*frame));
+}
+
+void DetectionStream::reset() {
+  method_->reset();
+  next_number_ = 0;
+  next_time_ = 0;
+}
+
+}  // namespace offramp
