@@ -5,20 +5,24 @@ SHELL := bash
 PYTHON ?= python3
 JOBS ?= $(shell nproc)
 VIDEO ?= /usr/share/doc/opencv-doc/examples/data/vtest.avi
-DEMO_OPTIONS ?= --classes person --size 320
+MODEL ?=
+DEMO_OPTIONS ?= --classes person $(if $(MODEL),,--size 320)
+# OFFRAMP_TORCH=OFF leaves out LibTorch, and with it the built-in networks.
+OFFRAMP_TORCH ?= ON
+RUNTIME_GROUP := $(if $(filter OFF off Off 0 NO no No N n FALSE false False,$(OFFRAMP_TORCH)),light,run)
 BIN := .venv/bin
 BUILD_PACKAGES := cmake ninja-build ccache python3-venv python3-dev $(shell grep -v '^\#' cmake/debian-packages.txt)
-TEST_PACKAGES := time libgtest-dev libgmock-dev libbenchmark-dev ffmpeg opencv-doc openssl procps \
+TEST_PACKAGES := time libgtest-dev libgmock-dev libbenchmark-dev ffmpeg opencv-doc openssl procps libgl1 \
 	python3-gi gir1.2-gst-rtsp-server-1.0 gstreamer1.0-plugins-good
 CONFIGURE := cmake -B build -G Ninja -DOFFRAMP_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/$(BIN)/python" \
 	-DCMAKE_INSTALL_PREFIX="$(CURDIR)/.venv" -DCMAKE_INSTALL_LIBDIR=lib -DCMAKE_INSTALL_MESSAGE=NEVER \
-	-DCMAKE_CXX_COMPILER_LAUNCHER=ccache --log-level=WARNING
+	-DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DOFFRAMP_TORCH=$(OFFRAMP_TORCH) --log-level=WARNING
 export CCACHE_BASEDIR := $(CURDIR)
 
-.PHONY: all develop demo test wheel test-wheel lint format stubs clean
+.PHONY: all develop demo test wheel test-wheel test-light lint format stubs clean
 .NOTPARALLEL:
 
-all: .venv/run.stamp
+all: .venv/$(RUNTIME_GROUP).stamp
 	$(CONFIGURE)
 	cmake --build build -j $(JOBS) --target offramp_cli offramp_python
 	cmake --install build
@@ -26,8 +30,8 @@ all: .venv/run.stamp
 demo: all
 	@test -e "$(VIDEO)" || test "$(origin VIDEO)" != file || cmake/install-packages opencv-doc
 	@mkdir -p demo
-	$(BIN)/offramp detect "$(VIDEO)" $(DEMO_OPTIONS) -o demo/annotated.mp4 -o demo/detections.jsonl 2>&1 \
-		| tee demo/summary.txt
+	$(BIN)/offramp detect "$(VIDEO)" $(if $(MODEL),--model "$(MODEL)") $(DEMO_OPTIONS) \
+		-o demo/annotated.mp4 -o demo/detections.jsonl 2>&1 | tee demo/summary.txt
 	@echo "See demo/annotated.mp4, demo/detections.jsonl and demo/summary.txt."
 
 develop: .venv/test.stamp
@@ -48,6 +52,11 @@ wheel: .venv/run.stamp
 
 test-wheel: develop wheel
 	PYTHON=$(PYTHON) tests/install/check dist/offramp-*.whl
+
+# From the last commit, as a user would install it.
+test-light: .venv/created
+	@cmake/install-packages opencv-doc
+	PYTHON=$(PYTHON) tests/install/check-light git+file://$(CURDIR)
 
 lint: develop .venv/lint.stamp
 	@cmake/install-packages clang-format-22 clang-tidy-22 libomp-22-dev

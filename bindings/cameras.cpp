@@ -39,7 +39,7 @@ Watch::Watch(const std::vector<std::string>& sources, const std::function<Detect
   open_watches.insert(this);
 }
 
-std::pair<py::str, FrameResult> Watch::next() {
+std::pair<py::str, VideoResult> Watch::next() {
   std::optional<CameraResult> found;
   if (cameras_ && !closing_) {
     const Progress check_signals = interruptible();
@@ -51,7 +51,10 @@ std::pair<py::str, FrameResult> Watch::next() {
       check_signals(task, done, total);
     });
   }
-  if (found) return {decode_name(found->source), std::move(found->result)};
+  if (found) {
+    return {decode_name(found->source),
+            latest_[found->source].pass_on(std::move(found->result), {std::move(found->picture), nullptr})};
+  }
   close();
   if (!failures_.empty()) throw InputError(join(std::exchange(failures_, {}), "; "));
   throw py::stop_iteration();

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "convert.h"
 #include "offramp/cameras.h"
+#include "video_results.h"
 
 namespace offramp::python {
 
@@ -16,7 +16,7 @@ class Watch {
   Watch& operator=(const Watch&) = delete;
 
   /// The source and its result.
-  std::pair<py::str, FrameResult> next();
+  std::pair<py::str, VideoResult> next();
   std::vector<CameraStats> stats() const { return cameras_ ? cameras_->stats() : last_stats_; }
   void close();
 
@@ -26,6 +26,7 @@ class Watch {
  private:
   std::unique_ptr<Cameras> cameras_;
   std::vector<CameraStats> last_stats_;
+  std::map<std::string, LatestFrame> latest_;  // By source.
   size_t source_count_;
   std::vector<std::string> failures_;
   std::mutex reading_;

@@ -17,7 +17,7 @@ std::unique_ptr<Stream> make_classifier(const py::object& model,
                                         const std::string& exit, int threads,
                                         const std::optional<std::string>& server, double deadline,
                                         const std::string& token, const std::optional<Path>& certificate) {
-  const EarlyExitModel loaded = to_model(model, threads);
+  const Model loaded = to_model(model, threads);
   const py::gil_scoped_release release;
   return std::make_unique<Stream>(Classifier(
       loaded, {parse_exit_mode(exit), policy.value_or(nullptr), threads,
@@ -189,8 +189,9 @@ void bind_classifier(py::module_& module) {
            "Files, and the pictures in and below folders.")
       .def_property_readonly("stats",
                              [](Stream& s) { return s.with([](const Classifier& c) { return c.stats(); }); })
-      .def_property_readonly("model",
-                             [](Stream& s) { return s.with([](const Classifier& c) { return c.model(); }); })
+      .def_property_readonly(
+          "model",
+          [](Stream& s) { return s.with([](const Classifier& c) { return most_specific(c.model()); }); })
       .def_property_readonly("policy", [](Stream& s) {
         return s.with([](const Classifier& c) { return std::optional(c.policy()); });
       });

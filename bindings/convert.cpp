@@ -1,5 +1,6 @@
 #include "convert.h"
 
+#include "base/text.h"
 #include "offramp/error.h"
 #include "offramp/media.h"
 
@@ -93,10 +94,28 @@ Picture to_picture(const py::object& image, const std::string& format) {
   return {view, std::make_shared<py::array>(array)};
 }
 
+Picture load_picture(const py::object& image, const std::string& format) {
+  return is_path(image) ? read_picture(image.cast<Path>()) : to_picture(image, format);
+}
+
+std::vector<Box> to_boxes(const FloatArray& corners) {
+  if (corners.size() > 0 && (corners.ndim() != 2 || corners.shape(1) != 4))
+    throw InputError("expected boxes with the shape (N, 4)");
+  std::vector<Box> boxes(corners.size() / 4);
+  for (py::ssize_t row = 0; row < std::ssize(boxes); ++row)
+    boxes[row] = {corners.at(row, 0), corners.at(row, 1), corners.at(row, 2), corners.at(row, 3)};
+  return boxes;
+}
+
 py::array_t<uint8_t> to_array(const FrameView& frame, bool bgr) {
-  const Picture picture = to_rgb(frame);
-  const py::array_t<uint8_t> rgb({frame.size.height, frame.size.width, 3}, picture.view.planes[0].data);
-  return bgr ? py::array_t<uint8_t>(rgb.attr("take")(py::make_tuple(2, 1, 0), "axis"_a = 2)) : rgb;
+  py::array_t<uint8_t> pixels({frame.size.height, frame.size.width, 3});
+  copy_pixels(frame, bgr ? PixelFormat::bgr : PixelFormat::rgb, pixels.mutable_data());
+  return pixels;
+}
+
+void check_decoded_format(const std::string& format) {
+  if (format != "rgb" && format != "bgr")
+    throw InputError("decoded frames cannot be given as '", format, "'; expected rgb or bgr");
 }
 
 Picture to_mask(const py::object& mask) {
@@ -135,12 +154,33 @@ py::str decode_name(const std::string& text) {
   return py::reinterpret_steal<py::str>(PyUnicode_DecodeFSDefaultAndSize(text.data(), std::ssize(text)));
 }
 
-EarlyExitModel to_model(const py::object& model, int threads) {
-  if (py::isinstance<EarlyExitModel>(model)) return model.cast<EarlyExitModel>();
+Model to_model(const py::object& model, int threads) {
+  if (py::isinstance<Model>(model)) return model.cast<Model>();
   const std::string name = py::module_::import("os").attr("fsencode")(model).cast<std::string>();
   const LoadOptions options{.threads = threads, .progress = interruptible()};
   const py::gil_scoped_release release;
-  return EarlyExitModel::load(name, options);
+  return open_model(name, options);
+}
+
+AnyModel most_specific(const Model& model) try { return EarlyExitModel(model); } catch (const ModelError&) {
+  return model;
+}
+
+void set_min_scores(const MinScore& given, DetectOptions& options) {
+  if (!given) return;
+  options.class_min_scores.clear();
+  if (given->index() == 0) options.min_score = std::get<float>(*given);
+  if (given->index() == 2) parse_min_scores(split(std::get<std::string>(*given), ','), options);
+  if (given->index() != 1) return;
+  for (const auto& [key, score] : std::get<1>(*given)) {
+    const std::string name =
+        key.index() == 0 ? std::to_string(std::get<int>(key)) : std::get<std::string>(key);
+    if (name == "*") {
+      options.min_score = score;
+    } else {
+      options.class_min_scores[name] = score;
+    }
+  }
 }
 
 }  // namespace offramp::python

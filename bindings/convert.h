@@ -9,8 +9,8 @@
 #include <optional>
 
 #include "offramp/frame.h"
-#include "offramp/model.h"
 #include "offramp/progress.h"
+#include "offramp/video_detector.h"
 
 namespace offramp::python {
 
@@ -47,8 +47,17 @@ py::array_t<Value> column(const std::vector<Row>& rows, Value Row::* field) {
 /// laid out in rows. `format` is "rgb", "bgr", "nv12" or "i420". Destroy it with the GIL held.
 Picture to_picture(const py::object& image, const std::string& format);
 
+/// The same, or the picture at a path.
+Picture load_picture(const py::object& image, const std::string& format);
+
+using FloatArray = py::array_t<float, py::array::c_style | py::array::forcecast>;
+std::vector<Box> to_boxes(const FloatArray& corners);
+
 /// A copy, of the shape (H, W, 3).
 py::array_t<uint8_t> to_array(const FrameView& frame, bool bgr = false);
+
+/// Throws `InputError` unless it is "rgb" or "bgr".
+void check_decoded_format(const std::string& format);
 
 /// None, a picture's path, or an array of bytes or booleans. The result owns its pixels, and needs no GIL.
 Picture to_mask(const py::object& mask);
@@ -66,7 +75,16 @@ void warn(const std::string& message);
 py::str decode_name(const std::string& text);
 
 /// A model, or the name or path of one to load.
-EarlyExitModel to_model(const py::object& model, int threads);
+Model to_model(const py::object& model, int threads);
+
+using AnyModel = std::variant<Model, EarlyExitModel>;
+AnyModel most_specific(const Model& model);
+
+/// One for all classes, or one for each that is named, with "*" for the others. Text is as on the command
+/// line.
+using MinScore =
+    std::optional<std::variant<float, std::map<std::variant<int, std::string>, float>, std::string>>;
+void set_min_scores(const MinScore& given, DetectOptions& options);
 
 void bind_temporal_policy(py::module_& module);
 void bind_exit_policies(py::module_& module);

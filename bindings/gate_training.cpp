@@ -1,20 +1,23 @@
-#include "convert.h"
+
 #include "offramp/error.h"
 #include "offramp/scene.h"
 #include "offramp/train_gate.h"
+#include "python_detector.h"
 
 namespace offramp::python {
 namespace {
 
 GateReport train(const py::object& model, const Paths& videos, const Path& folder, const std::string& labels,
-                 const std::optional<Names>& classes, const Paths& hold_out, int size, int frames, int pairs,
-                 int epochs, double specialise, uint64_t seed, bool keep_cache, int threads,
-                 const py::object& progress, const std::string& exits, int consecutive_frames, bool fresh,
-                 const std::optional<Path>& answers) {
+                 const std::optional<Names>& classes, const Paths& hold_out, std::optional<int> size,
+                 int frames, int pairs, int epochs, double specialise, uint64_t seed, bool keep_cache,
+                 int threads, const py::object& progress, const std::string& exits, int consecutive_frames,
+                 bool fresh, const std::optional<Path>& answers, const MinScore& min_score) {
+  auto [detector, own] = to_detector(model, threads);
+  set_min_scores(min_score, own);
   const TrainGateOptions options{parse_label_source(labels),
-                                 to_list(classes),
+                                 classes ? to_list(classes) : own.classes,
                                  to_list(hold_out),
-                                 size,
+                                 size.value_or(own.size),
                                  frames,
                                  pairs,
                                  epochs,
@@ -27,8 +30,10 @@ GateReport train(const py::object& model, const Paths& videos, const Path& folde
                                  exits,
                                  consecutive_frames,
                                  fresh,
-                                 answers.value_or(Path())};
-  const EarlyExitModel detector = to_model(model, threads);
+                                 answers.value_or(Path()),
+                                 own.min_score,
+                                 own.class_min_scores};
+  const Lending nothing({});
   const py::gil_scoped_release release;
   return train_gate(detector, to_list(videos), folder, options);
 }
@@ -75,12 +80,13 @@ void bind_gate_training(py::module_& module) {
       .def_readonly("gate_scores", &GateReport::gate_scores);
   const TrainGateOptions defaults;
   module.def("train_gate", &train, "model"_a, "videos"_a, "folder"_a, py::kw_only(), "labels"_a = "auto",
-             "classes"_a = py::none(), "hold_out"_a = py::list(), "size"_a = defaults.size,
+             "classes"_a = py::none(), "hold_out"_a = py::list(), "size"_a = py::none(),
              "frames"_a = defaults.frames_per_scene, "pairs"_a = defaults.pairs, "epochs"_a = defaults.epochs,
              "specialise"_a = defaults.specialise, "seed"_a = defaults.seed, "keep_cache"_a = false,
              "threads"_a = 0, "progress"_a = py::none(), "exits"_a = defaults.exits,
              "consecutive_frames"_a = defaults.consecutive_frames, "fresh"_a = false,
-             "answers"_a = py::none(), "Trains a detector's temporal exits and writes a model folder.");
+             "answers"_a = py::none(), "min_score"_a = py::none(),
+             "Trains the temporal exits of a model, a VideoDetector or a Gate, and writes a model folder.");
 }
 
 }  // namespace offramp::python

@@ -1,21 +1,26 @@
 include(CMakePackageConfigHelpers)
 
-# A wheel uses the torch that Python finds. Any other install keeps the LibTorch it was built with.
+# A wheel uses the torch and OpenVINO that Python finds. Any other install keeps those it was built with.
 file(RELATIVE_PATH library_from_program "/${CMAKE_INSTALL_BINDIR}" "/${CMAKE_INSTALL_LIBDIR}")
 if(SKBUILD)
-  set(torch_folder "")
+  set(runtime_folders "")
   install(PROGRAMS python/launcher.py DESTINATION "${SKBUILD_SCRIPTS_DIR}" RENAME offramp)
 else()
-  set(torch_folder "${LibTorch_LIBRARY_DIR}")
+  set(runtime_folders ${LibTorch_LIBRARY_DIR} ${OpenVINO_LIBRARY_DIR})
 endif()
 
-set_target_properties(offramp PROPERTIES INSTALL_RPATH "${torch_folder}")
+set_target_properties(offramp PROPERTIES INSTALL_RPATH "${runtime_folders}")
 install(TARGETS offramp EXPORT offramp-targets)
 if(TARGET offramp_cuda)
-  set_target_properties(offramp_cuda PROPERTIES INSTALL_RPATH "${torch_folder}")
+  set_target_properties(offramp_cuda PROPERTIES INSTALL_RPATH "${runtime_folders}")
   install(TARGETS offramp_cuda DESTINATION "${CMAKE_INSTALL_LIBDIR}")
 endif()
-install(DIRECTORY models DESTINATION "${OFFRAMP_DATA_DIR}")
+if(OFFRAMP_TORCH)
+  install(DIRECTORY models DESTINATION "${OFFRAMP_DATA_DIR}")
+else()
+  install(DIRECTORY models/teem0 DESTINATION "${OFFRAMP_DATA_DIR}/models")
+  install(FILES models/catalogue.json DESTINATION "${OFFRAMP_DATA_DIR}/models")
+endif()
 
 if(OFFRAMP_MEDIA)
   set_target_properties(offramp_cli PROPERTIES INSTALL_RPATH "$ORIGIN/${library_from_program}")

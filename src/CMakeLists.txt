@@ -1,65 +1,93 @@
-# Each layer uses only those before it.
-set(layers base image policy track gate hub backends/native/ops backends/native/ops/kernels backends/native/store backends/native/nets streams)
-if(OFFRAMP_MEDIA)
-  list(APPEND layers media http serve streams/live streams/jobs eval train/gate train/native)
-endif()
-list(TRANSFORM layers APPEND "/*.cpp")
-file(GLOB sources CONFIGURE_DEPENDS ${layers})
-file(GLOB vectorised CONFIGURE_DEPENDS backends/native/ops/kernels/*.cpp backends/native/ops/packed_matrix.cpp backends/native/ops/narrow_weights.cpp backends/native/ops/input_statistics.cpp backends/native/ops/winograd.cpp image/*.cpp track/*.cpp gate/*.cpp train/gate/augmentation.cpp)
-set_source_files_properties(${vectorised} PROPERTIES COMPILE_OPTIONS "-O3")
-# Boost is slow to optimise, and reading headers is not where a server's time goes.
-set_source_files_properties(http/server.cpp PROPERTIES COMPILE_OPTIONS "-O1" )
-# Eigen would start OpenMP threads for these small products, whatever number the caller asked for.
-set_source_files_properties(gate/tiny_teem.cpp PROPERTIES COMPILE_DEFINITIONS EIGEN_DONT_PARALLELIZE)
+include(Layers)
 
-# The private headers and what they include, for the library and its tests.
+# The private headers and the header-only libraries, for the layers, the programs and the tests.
 add_library(offramp_internal INTERFACE)
-target_include_directories(offramp_internal INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}")
+target_include_directories(offramp_internal INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/include")
 target_include_directories(offramp_internal SYSTEM INTERFACE "${EIGEN_INCLUDE_DIR}" "${JSON_INCLUDE_DIR}"
-                                                             "${XXHASH_INCLUDE_DIR}" "${HIGHWAY_INCLUDE_DIR}")
-target_link_libraries(offramp_internal INTERFACE LibTorch::cpu Threads::Threads)
+                                                             "${XXHASH_INCLUDE_DIR}")
+target_link_libraries(offramp_internal INTERFACE Threads::Threads)
 # By flag, not by path, so that the copy of the OpenMP runtime that LibTorch brings serves both.
 target_compile_options(offramp_internal INTERFACE ${OpenMP_CXX_FLAGS})
 target_link_options(offramp_internal INTERFACE ${OpenMP_CXX_FLAGS})
+# Eigen would start OpenMP threads for small products, whatever number the caller asked for.
+target_compile_definitions(offramp_internal INTERFACE EIGEN_DONT_PARALLELIZE)
 
-file(RELATIVE_PATH models_from_library "/${CMAKE_INSTALL_LIBDIR}" "/${OFFRAMP_DATA_DIR}/models")
-add_library(offramp SHARED ${sources})
+add_library(offramp_highway INTERFACE)
+target_include_directories(offramp_highway SYSTEM INTERFACE "${HIGHWAY_INCLUDE_DIR}")
+target_link_libraries(offramp_highway INTERFACE "${HIGHWAY_LIBRARY}")
+target_compile_definitions(
+  offramp_highway
+  INTERFACE HWY_WANT_AVX3_DL # For VNNI.
+            # The kernels keep arrays of vectors, which needs a vector size known at compile time.
+            "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
+
+add_library(offramp_curl INTERFACE)
+target_compile_definitions(offramp_curl INTERFACE OFFRAMP_WITH_DOWNLOADS=$<BOOL:${OFFRAMP_DOWNLOADS}>)
+if(OFFRAMP_DOWNLOADS)
+  target_link_libraries(offramp_curl INTERFACE CURL::libcurl OpenSSL::SSL OpenSSL::Crypto)
+endif()
+
+add_library(offramp SHARED)
 add_library(offramp::offramp ALIAS offramp)
 target_compile_features(offramp PUBLIC cxx_std_20)
-target_compile_options(offramp PRIVATE -fno-semantic-interposition)
 target_include_directories(offramp PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
                                           "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
-target_compile_definitions(
-  offramp
-  PRIVATE OFFRAMP_VERSION="${PROJECT_VERSION}"
-          OFFRAMP_MODELS_FROM_LIBRARY="${models_from_library}"
-          OFFRAMP_WITH_DOWNLOADS=$<BOOL:${OFFRAMP_DOWNLOADS}>
-          HWY_WANT_AVX3_DL # For VNNI.
-          # The kernels keep arrays of vectors, which needs a vector size known at compile time.
-          "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
-target_link_libraries(offramp PRIVATE "$<BUILD_INTERFACE:offramp_internal>" "${HIGHWAY_LIBRARY}" ${CMAKE_DL_LIBS})
-if(OFFRAMP_DOWNLOADS)
-  target_link_libraries(offramp PRIVATE CURL::libcurl OpenSSL::SSL OpenSSL::Crypto)
+
+file(RELATIVE_PATH models_from_library "/${CMAKE_INSTALL_LIBDIR}" "/${OFFRAMP_DATA_DIR}/models")
+offramp_layer(base FOLDERS base LINKS ${CMAKE_DL_LIBS} DEFINES OFFRAMP_VERSION="${PROJECT_VERSION}"
+              OFFRAMP_MODELS_FROM_LIBRARY="${models_from_library}")
+offramp_layer(image FOLDERS image USES base LINKS offramp_highway OPTIONS -O3)
+offramp_layer(policy FOLDERS policy USES base)
+offramp_layer(track FOLDERS track USES image OPTIONS -O3)
+offramp_layer(gate FOLDERS gate USES track policy OPTIONS -O3)
+offramp_layer(models FOLDERS models USES image)
+offramp_layer(hub FOLDERS hub USES models LINKS offramp_curl)
+
+if(OFFRAMP_TORCH)
+  set(native backends/native)
+  offramp_layer(native FOLDERS ${native}/ops ${native}/ops/kernels ${native}/store ${native}/nets USES hub gate
+                LINKS LibTorch::cpu offramp_highway ${CMAKE_DL_LIBS})
+  file(GLOB vectorised CONFIGURE_DEPENDS ${native}/ops/kernels/*.cpp ${native}/ops/packed_matrix.cpp
+       ${native}/ops/narrow_weights.cpp ${native}/ops/input_statistics.cpp ${native}/ops/winograd.cpp)
+  set_source_files_properties(${vectorised} PROPERTIES COMPILE_OPTIONS -O3)
+  add_subdirectory(${native}/cuda)
+else()
+  offramp_layer(native FOLDERS backends/without_torch USES hub)
+endif()
+if(OpenVINO_FOUND)
+  offramp_layer(openvino FOLDERS backends/openvino backends/openvino/families USES models gate
+                LINKS openvino::runtime "${YAML_LIBRARY}")
+  set_source_files_properties(backends/openvino/families/decoding.cpp backends/openvino/families/ultralytics.cpp
+                              PROPERTIES COMPILE_OPTIONS -O3)
+else()
+  offramp_layer(openvino FOLDERS backends/without_openvino USES models)
+endif()
+offramp_layer(backends FOLDERS backends USES native openvino)
+offramp_layer(streams FOLDERS streams USES backends gate)
+
+if(NOT OFFRAMP_MEDIA)
+  return()
 endif()
 
-# Without this module, models still run on a GPU, but not as CUDA graphs.
-find_package(CUDAToolkit QUIET)
-find_library(LibTorch_CUDA_LIBRARY torch_cuda PATHS "${LibTorch_LIBRARY_DIR}" NO_DEFAULT_PATH)
-find_library(LibTorch_C10_CUDA_LIBRARY c10_cuda PATHS "${LibTorch_LIBRARY_DIR}" NO_DEFAULT_PATH)
-if(CUDAToolkit_FOUND AND LibTorch_CUDA_LIBRARY)
-  add_library(offramp_cuda MODULE backends/native/cuda/record_graph.cpp)
-  target_include_directories(offramp_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
-  target_link_libraries(offramp_cuda PRIVATE offramp_internal "${LibTorch_CUDA_LIBRARY}" "${LibTorch_C10_CUDA_LIBRARY}" CUDA::cudart_static)
-  add_dependencies(offramp offramp_cuda)
+offramp_layer(media FOLDERS media USES image LINKS PkgConfig::MEDIA ${CMAKE_DL_LIBS})
+offramp_layer(http FOLDERS http USES base LINKS offramp_curl)
+target_include_directories(offramp_http SYSTEM PRIVATE ${BEAST_INCLUDE_DIR})
+# Boost is slow to optimise, and reading headers is not where a server's time goes.
+set_source_files_properties(http/server.cpp PROPERTIES COMPILE_OPTIONS -O1)
+offramp_layer(jobs FOLDERS streams/live streams/jobs USES streams media http LINKS PkgConfig::MEDIA)
+offramp_layer(eval FOLDERS eval USES streams media)
+set_source_files_properties(train/gate/augmentation.cpp train/gate/tiny_teem_fit.cpp PROPERTIES COMPILE_OPTIONS -O3)
+if(OFFRAMP_TORCH)
+  offramp_layer(train FOLDERS train/gate train/native USES eval jobs LINKS LibTorch::cpu)
+  offramp_layer(serve FOLDERS serve USES streams media http LINKS LibTorch::cpu)
+else()
+  offramp_layer(train FOLDERS train/gate train/without_torch USES eval)
+  offramp_layer(serve FOLDERS serve/without_torch USES streams)
 endif()
 
-if(OFFRAMP_MEDIA)
-  target_link_libraries(offramp PRIVATE PkgConfig::MEDIA)
-  target_include_directories(offramp SYSTEM PRIVATE ${BEAST_INCLUDE_DIR})
-  file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
-  add_executable(offramp_cli ${cli_sources})
-  set_target_properties(offramp_cli PROPERTIES OUTPUT_NAME offramp)
-  target_include_directories(offramp_cli PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
-  target_include_directories(offramp_cli SYSTEM PRIVATE "${CLI11_INCLUDE_DIR}" "${JSON_INCLUDE_DIR}")
-  target_link_libraries(offramp_cli PRIVATE offramp)
-endif()
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(offramp_cli ${cli_sources})
+set_target_properties(offramp_cli PROPERTIES OUTPUT_NAME offramp)
+target_include_directories(offramp_cli PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
+target_include_directories(offramp_cli SYSTEM PRIVATE "${CLI11_INCLUDE_DIR}" "${JSON_INCLUDE_DIR}")
+target_link_libraries(offramp_cli PRIVATE offramp)

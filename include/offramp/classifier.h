@@ -15,13 +15,13 @@ namespace offramp {
 
 class Offload;
 class RemoteTail;
-struct Journey;
+struct ClassifyTask;
 
 struct ClassifyOptions {
   bool exits = true;  ///< Without them, every input runs the whole model and no policy is used.
   /// Null means `AgreementPolicy` at 0.99.
   std::shared_ptr<ExitPolicy> policy{};
-  int threads = 0;  ///< 0 means LibTorch's current count.
+  int threads = 0;  ///< 0 for the model's usual count.
   /// From `connect`. The early exits then run here, and the rest of the model there.
   std::shared_ptr<RemoteTail> server{};
 };
@@ -56,7 +56,7 @@ using LoadPicture = std::function<Picture(int64_t index)>;
 /// One thread at a time may use it; give each stream its own, and let them share the model.
 class Classifier {
  public:
-  explicit Classifier(EarlyExitModel model, ClassifyOptions options = {});
+  explicit Classifier(const Model& model, ClassifyOptions options = {});
   explicit Classifier(const std::string& model = kDefaultClassifier, const ClassifyOptions& options = {});
 
   /// One picture, on all threads.
@@ -72,17 +72,17 @@ class Classifier {
   /// The least short side that a picture should be decoded at.
   int decoding_size() const;
 
-  const EarlyExitModel& model() const { return model_; }
-  /// Null when exits are off.
+  const Model& model() const { return model_; }
+  /// Null when exits are off, or the model has none.
   const std::shared_ptr<ExitPolicy>& policy() const { return policy_; }
   const ClassifyStats& stats() const { return stats_; }
   bool has_server() const { return offload_ != nullptr; }
 
  private:
   Plan plan() const;
-  Classification conclude(const Journey& journey);
+  Classification conclude(const ClassifyTask& task);
 
-  EarlyExitModel model_;
+  Model model_;
   std::shared_ptr<ExitPolicy> policy_;
   int threads_;
   ClassifyStats stats_;
@@ -90,7 +90,7 @@ class Classifier {
 };
 
 /// Runs every exit and the last layer on each picture. `class_ids`, unless empty, has the right answers.
-Trace record_trace(const EarlyExitModel& model, int64_t count, const LoadPicture& load,
+Trace record_trace(const Model& model, int64_t count, const LoadPicture& load,
                    std::span<const int> class_ids = {}, int threads = 0,
                    const Progress& progress = ignore_progress);
 

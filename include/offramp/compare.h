@@ -11,12 +11,12 @@
 namespace offramp {
 
 struct CompareOptions {
-  DetectOptions detect;  ///< Its `gate` plays no part, and its `min_score` must be 0.3 or more.
+  DetectOptions detect;  ///< Its `gate` plays no part.
   /// Of "auto", "teem", "stride", "stride+tracker", "motion" and "motion+tracker"; empty for all.
   std::vector<std::string> methods{};
   int64_t frames = 0;  ///< Of each video; 0 for all.
-  /// A folder with NAME.jsonl for each video, from `detect --gate off --min-score 0.3`; empty to run the
-  /// model.
+  /// A folder with NAME.jsonl for each video, from `detect --gate off` with 3/7 of the minimum score or less;
+  /// empty to run the model.
   std::filesystem::path answers{};
   /// Afterwards, run the automatic gate and its nearest rival from file to results, detector and all.
   bool rerun = false;
@@ -35,6 +35,7 @@ struct Trial {
   /// Decoding and the method's own work as timed, and each detector run at the detector's median time.
   double seconds = 0;
   std::optional<double> rerun_seconds{};
+  double speed_up = 1;  ///< Over detecting every frame: in time, or else in detector runs.
 };
 
 struct Comparison {
@@ -43,6 +44,7 @@ struct Comparison {
   std::vector<Trial> trials;
   /// How many times as fast as the best rival the automatic gate is, at the agreement that it reached.
   std::optional<double> lead{};
+  bool timed = true;  ///< Otherwise there was no detector to time: every time is 0, and runs are compared.
 
   std::string table() const;
   /// Agreement against speed.
@@ -54,7 +56,9 @@ struct Comparison {
 };
 
 /// Scores Offramp's gates and the usual ways of skipping frames against `model` run on every frame.
-Comparison compare(const EarlyExitModel& model, const std::vector<std::filesystem::path>& videos,
+Comparison compare(const Model& model, const std::vector<std::filesystem::path>& videos,
                    const CompareOptions& options = {});
+/// The same against `options.answers`, for a detector that is not at hand.
+Comparison compare(const std::vector<std::filesystem::path>& videos, const CompareOptions& options);
 
 }  // namespace offramp

@@ -33,6 +33,9 @@ std::string to_string(Device device);
 /// Throws `InputError`, with the cause, unless models can run on the device of this name here.
 void check_device(const std::string& name);
 
+/// Whether this build can record CUDA graphs. That takes the CUDA toolkit's headers when it is made.
+bool has_cuda_graphs();
+
 /// What `Precision::automatic` means here, for a model whose calibration does not say otherwise.
 Precision usual_precision(Device device);
 
@@ -44,7 +47,8 @@ std::vector<std::string> instruction_sets();
 void force_instruction_set(const std::string& name);
 
 std::string version();
-/// The LibTorch version that this library was compiled against.
+// What this library was compiled against; empty for a build without it.
 std::string torch_version();
+std::string openvino_version();
 
 }  // namespace offramp

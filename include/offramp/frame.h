@@ -60,6 +60,8 @@ struct Picture {
 
 /// A copy in packed RGB.
 Picture to_rgb(const FrameView& frame);
+/// The same into your own buffer, of three bytes a pixel. `order` is `rgb` or `bgr`.
+void copy_pixels(const FrameView& frame, PixelFormat order, uint8_t* out);
 
 /// The frame rate assumed for frames that come without times.
 inline constexpr double kDefaultFps = 25;

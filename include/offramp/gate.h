@@ -2,14 +2,9 @@
 
 #include <filesystem>
 
-#include "offramp/detection_stream.h"
-#include "offramp/temporal_exit_controller.h"
+#include "offramp/video_detector.h"
 
 namespace offramp {
-
-/// Gives a frame's boxes, in its pixels and in any order. A box with a negative `class_id` is classed by its
-/// label.
-using Detector = std::function<std::vector<Detection>(const FrameView& frame)>;
 
 struct GateOptions {
   float min_score = 0;                 ///< Fainter boxes are not reported, but may keep a track alive.
@@ -18,12 +13,14 @@ struct GateOptions {
   double agreement = kDefaultGateAgreement;
   double max_age = TemporalExitController::kMaxAge;
   double entropy_threshold = TemporalExitController::kEntropyThreshold;
-  std::filesystem::path trained{};  ///< A folder from `train_gate`; empty for the exit that Offramp ships.
+  std::filesystem::path trained{};    ///< A folder from `train_gate`; empty for the exit that Offramp ships.
+  ClassScores class_min_scores{};     ///< For the classes whose minimum is not `min_score`.
+  std::vector<std::string> labels{};  ///< By class id, for a detector that gives only numbers.
 };
 
 /// Runs your own detector only on the frames that need it, and tracks its boxes through the others.
 /// It works on the calling thread alone.
-class Gate : public DetectionStream {
+class Gate : public VideoDetector {
  public:
   explicit Gate(Detector detector, const GateOptions& options = {});
 };

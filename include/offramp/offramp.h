@@ -13,6 +13,7 @@
 #include "offramp/learners.h"
 #include "offramp/media.h"
 #include "offramp/model.h"
+#include "offramp/model_interfaces.h"
 #include "offramp/remote.h"
 #include "offramp/result_writer.h"
 #include "offramp/results.h"

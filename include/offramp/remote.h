@@ -33,7 +33,7 @@ struct ServeOptions {
 /// It answers the requests that it has accepted before it ends.
 class Server {
  public:
-  explicit Server(EarlyExitModel model, const ServeOptions& options = {});
+  explicit Server(const EarlyExitModel& model, const ServeOptions& options = {});
   ~Server();
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;

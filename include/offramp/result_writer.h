@@ -11,6 +11,9 @@ namespace offramp {
 /// One line of JSON, without its line end.
 std::string to_json(const std::string& source, const FrameResult& result);
 
+/// The frame in RGB with the result's boxes and captions, as an annotated video shows it.
+Picture annotate(const FrameView& frame, const FrameResult& result);
+
 /// A file of results. It takes its final name in `finish`.
 class ResultWriter {
  public:

@@ -30,7 +30,7 @@ void detect_files(VideoDetector& detector, const DetectJob& job);
 /// Whether the job has a live source or serves metrics, and so is one for `watch_cameras`.
 bool needs_watching(const DetectJob& job);
 /// The same with all sources at once, as `Cameras`. It keeps `stats` up to date, however it ends.
-void watch_cameras(const EarlyExitModel& model, const DetectOptions& options, const DetectJob& job,
+void watch_cameras(const Model& model, const DetectOptions& options, const DetectJob& job,
                    std::vector<CameraStats>& stats);
 
 /// One line of JSON, without its line end.

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "offramp/model.h"
 #include "offramp/progress.h"
+#include "offramp/video_detector.h"
 
 namespace offramp {
 
@@ -23,7 +23,7 @@ struct TrainGateOptions {
   /// Scenes to report on and not to train on. Without any, every fourth scene is held out, or the last
   /// of two or three, or the last quarter of a single one.
   std::vector<std::filesystem::path> hold_out{};
-  int size = 320;
+  int size = 0;  ///< 0 means 320 for a built-in network, and any other model's own.
   int frames_per_scene = 200;
   int pairs = 4000;
   int epochs = 2;
@@ -35,11 +35,15 @@ struct TrainGateOptions {
   int threads = 0;
   Progress progress = ignore_progress;
   Warn warn = print_warning;
-  std::string exits = "all";  ///< Or "teem0", the automatic gate's exit alone; or "deep", the paper's four.
+  /// Or "teem0", the automatic gate's exit alone; or "deep", the paper's four, which need a built-in network.
+  std::string exits = "all";
   int consecutive_frames = 600;  ///< How many of each scene's first frames teem0 learns from.
   bool fresh = false;            ///< Start teem0 from random weights, not from the model's.
   /// For teem0: a folder with NAME.jsonl for each scene, from any detector; empty to run the model.
   std::filesystem::path answers{};
+  /// Those that the gate will be used with, as in `DetectOptions`.
+  std::optional<float> min_score{};
+  ClassScores class_min_scores{};
 };
 
 /// How well one exit tells changed pairs, the positive class, from unchanged ones.
@@ -66,9 +70,9 @@ struct GateReport {
   std::vector<GateScore> gate_scores;
 };
 
-/// Trains a detector's temporal exits and writes a model folder for `EarlyExitModel::load`.
+/// Trains a detector's temporal exits and writes a model folder for `open_model`, or for `Gate`'s `trained`.
 /// After a stop, the same call resumes from what it had cached.
-GateReport train_gate(const EarlyExitModel& model, const std::vector<std::filesystem::path>& videos,
+GateReport train_gate(const Model& model, const std::vector<std::filesystem::path>& videos,
                       const std::filesystem::path& folder, const TrainGateOptions& options = {});
 
 }  // namespace offramp

@@ -1,8 +1,8 @@
 """Vision models that stop as soon as they know the answer."""
 
-from offramp import _libtorch
+from offramp import _runtimes
 
-_libtorch.load()
+_runtimes.load()
 
 from offramp import _display, plot  # noqa: E402
 from offramp._build import VERSION as __version__  # noqa: E402
@@ -31,6 +31,7 @@ from offramp._core import (  # noqa: E402
     GateReport,
     GateScore,
     InputError,
+    Model,
     ModelError,
     Plan,
     RandomThreshold,
@@ -52,6 +53,7 @@ from offramp._core import (  # noqa: E402
     largest_motion,
     list_pictures,
     nms,
+    open_model,
     read_frame,
     read_frames,
     record_trace,
@@ -89,6 +91,7 @@ __all__ = [
     "GateReport",
     "GateScore",
     "InputError",
+    "Model",
     "ModelError",
     "Plan",
     "RandomThreshold",
@@ -112,6 +115,7 @@ __all__ = [
     "largest_motion",
     "list_pictures",
     "nms",
+    "open_model",
     "plot",
     "read_frame",
     "read_frames",

@@ -1,6 +1,6 @@
 """Boxes from and to the forms that other libraries use."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,9 +9,10 @@ from offramp._core import Detection, FrameResult, InputError
 
 _EXPECTED = (
     "expected rows of x1, y1, x2, y2[, score[, class]], a (boxes, scores, classes) tuple, or the output of "
-    "a transformers pipeline, torchvision or supervision"
+    "Ultralytics, a transformers pipeline, torchvision or supervision"
 )
 _CLASS_FROM_LABEL = -1
+_ULTRALYTICS_MIN_SCORE = 0.25
 
 
 def _list_of(values: Any) -> list[Any]:
@@ -48,8 +49,56 @@ def _is_columns(found: Any) -> bool:
     )
 
 
+def _is_from_ultralytics(value: object) -> bool:
+    return any(kind.__module__.startswith("ultralytics.") for kind in type(value).__mro__)
+
+
+def is_ultralytics_model(detector: Any) -> bool:
+    return _is_from_ultralytics(detector) and hasattr(detector, "overrides")
+
+
+def describe(detector: Any) -> tuple[list[str], float]:
+    """Its class names, if it tells them, and its usual minimum score."""
+    if not is_ultralytics_model(detector):
+        return [], 0
+    return list(detector.names.values()), detector.overrides.get("conf") or _ULTRALYTICS_MIN_SCORE
+
+
+def _only_picture(found: Any) -> Any:
+    """Ultralytics and torchvision give a result for each picture of a batch."""
+    if isinstance(found, Iterator):
+        found = list(found)
+    if not isinstance(found, list | tuple) or not found:
+        return found
+    if not (_is_from_ultralytics(found[0]) or (isinstance(found[0], Mapping) and "boxes" in found[0])):
+        return found
+    if len(found) > 1:
+        raise InputError(f"the detector gave results for {len(found)} pictures; expected one")
+    return found[0]
+
+
+def was_taken_for_bgr(image: Any, found: Any) -> bool:
+    """Whether these are Ultralytics' results for this very array. It takes every array for BGR."""
+    first = found[0] if isinstance(found, list) and found else found
+    seen = getattr(first, "orig_img", None) if _is_from_ultralytics(first) else None
+    return isinstance(seen, np.ndarray) and seen.strides == image.strides and np.may_share_memory(seen, image)
+
+
+def _from_ultralytics(found: Any) -> list[Detection]:
+    boxes = getattr(found, "boxes", found)
+    if boxes is None:
+        raise InputError(
+            "the Ultralytics model gave no upright boxes; expected the task detect, segment or pose"
+        )
+    labels = [found.names[int(kind)] for kind in _list_of(boxes.cls)] if hasattr(found, "names") else None
+    return _from_columns(boxes.xyxy, boxes.conf, boxes.cls, labels)
+
+
 def to_detections(found: Any) -> Sequence[Detection]:
+    found = _only_picture(found)
     try:
+        if _is_from_ultralytics(found):
+            return _from_ultralytics(found)
         if isinstance(found, FrameResult):
             return found.detections
         if hasattr(found, "xyxy"):
@@ -59,6 +108,8 @@ def to_detections(found: Any) -> Sequence[Detection]:
         if _is_columns(found):
             return _from_columns(*found)
         return [_from_row(row) for row in _list_of(found)]
+    except InputError:
+        raise
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise InputError(
             f"cannot read boxes from the detector's {type(found).__name__}; {_EXPECTED}"

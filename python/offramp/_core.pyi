@@ -6,7 +6,7 @@ import os
 import pathlib
 import torch
 import typing
-__all__: list[str] = ['ActivationMap', 'AgreementPolicy', 'CameraStats', 'Cameras', 'Classification', 'Classifier', 'ClassifyStats', 'Comparison', 'DetectStats', 'Detection', 'DownloadError', 'EarlyExitModel', 'Error', 'ExitPolicy', 'ExitScore', 'ExitsReport', 'FixedThreshold', 'FrameReader', 'FrameResult', 'GainLearner', 'Gate', 'GateReport', 'GateScore', 'InputError', 'ModelError', 'Plan', 'RandomThreshold', 'ReplayResult', 'Scene', 'Server', 'TemporalExitController', 'Trace', 'Trial', 'UCB1', 'VideoDetector', 'VideoRun', 'WriteError', 'activation_maps', 'agreement', 'calibrate', 'compare', 'find_scenes', 'instruction_sets', 'largest_motion', 'list_pictures', 'nms', 'read_frame', 'read_frames', 'record_trace', 'replay', 'roi_align', 'train_exits', 'train_gate']
+__all__: list[str] = ['ActivationMap', 'AgreementPolicy', 'CameraStats', 'Cameras', 'Classification', 'Classifier', 'ClassifyStats', 'Comparison', 'DetectStats', 'Detection', 'DownloadError', 'EarlyExitModel', 'Error', 'ExitPolicy', 'ExitScore', 'ExitsReport', 'FixedThreshold', 'FrameReader', 'FrameResult', 'GainLearner', 'Gate', 'GateReport', 'GateScore', 'InputError', 'Model', 'ModelError', 'Plan', 'RandomThreshold', 'ReplayResult', 'Scene', 'Server', 'TemporalExitController', 'Trace', 'Trial', 'UCB1', 'VideoDetector', 'VideoRun', 'WriteError', 'activation_maps', 'agreement', 'calibrate', 'compare', 'find_scenes', 'instruction_sets', 'largest_motion', 'list_pictures', 'nms', 'open_model', 'read_frame', 'read_frames', 'record_trace', 'replay', 'roi_align', 'train_exits', 'train_gate']
 class Error(Exception):
     pass
 class InputError(Error, ValueError):
@@ -236,9 +236,53 @@ class ReplayResult:
     @property
     def threshold_by_round(self) -> numpy.typing.NDArray[numpy.float64]:
         ...
-class EarlyExitModel:
+class Model:
     """
-    A list of stages with exits between them. Threads and streams may share it.
+    A detector or a classifier. Threads and streams may share it.
+    """
+    def __repr__(self) -> str:
+        ...
+    def _repr_html_(self: object) -> str:
+        ...
+    @property
+    def device(self) -> str:
+        ...
+    @property
+    def exit_names(self) -> list[str]:
+        ...
+    @property
+    def family(self) -> str:
+        """
+        What it was recognised as, and what runs it.
+        """
+    @property
+    def files(self) -> list[pathlib.Path]:
+        """
+        Those of an ONNX or OpenVINO model.
+        """
+    @property
+    def is_detector(self) -> bool:
+        ...
+    @property
+    def labels(self) -> list[str]:
+        ...
+    @property
+    def name(self) -> str:
+        ...
+    @property
+    def precision(self) -> str:
+        ...
+    @property
+    def precision_agreement(self) -> float | None:
+        """
+        The agreement of that precision with f32, if calibration measured it.
+        """
+    @property
+    def usual_min_score(self) -> float:
+        ...
+class EarlyExitModel(Model):
+    """
+    A built-in network: a list of stages with exits between them.
     """
     @staticmethod
     def catalogue() -> list[str]:
@@ -248,10 +292,6 @@ class EarlyExitModel:
         """
         Loads a catalogue name, a model folder or a weight file.
         """
-    def __repr__(self) -> str:
-        ...
-    def _repr_html_(self: object) -> str:
-        ...
     def classify(self, input: torch.Tensor, features: collections.abc.Sequence[torch.Tensor] = []) -> torch.Tensor:
         """
         Finishes a pass from the outputs of the stages run so far. Returns the last layer's logits.
@@ -277,29 +317,6 @@ class EarlyExitModel:
     def teem(self, stage: typing.SupportsInt | typing.SupportsIndex, current: torch.Tensor, reference: torch.Tensor) -> torch.Tensor:
         """
         [N, 2] logits, unchanged and changed, from one stage's outputs for two frames.
-        """
-    @property
-    def device(self) -> str:
-        ...
-    @property
-    def exit_names(self) -> list[str]:
-        ...
-    @property
-    def is_detector(self) -> bool:
-        ...
-    @property
-    def labels(self) -> list[str]:
-        ...
-    @property
-    def name(self) -> str:
-        ...
-    @property
-    def precision(self) -> str:
-        ...
-    @property
-    def precision_agreement(self) -> float | None:
-        """
-        The agreement of that precision with f32, if calibration measured it.
         """
     @property
     def stage_count(self) -> int:
@@ -336,6 +353,14 @@ class FrameResult:
         ...
     def _repr_html_(self: object) -> str:
         ...
+    def annotated(self, format: str = 'rgb') -> numpy.typing.NDArray[numpy.uint8]:
+        """
+        The same with its boxes and captions.
+        """
+    def image(self, format: str = 'rgb') -> numpy.typing.NDArray[numpy.uint8]:
+        """
+        A copy of its frame, as 'rgb' or 'bgr'.
+        """
     def to_json(self, source: os.PathLike | str | bytes = '') -> str:
         ...
     def to_supervision(self) -> typing.Any:
@@ -589,11 +614,11 @@ class VideoDetector:
     """
     Detects objects in video, running the model only on the frames that need it.
     """
-    def __call__(self, frame: typing.Any, time: typing.SupportsFloat | typing.SupportsIndex | None = None, *, format: str = 'rgb') -> FrameResult:
+    def __call__(self, frame: typing.Any, time: typing.SupportsFloat | typing.SupportsIndex | None = None, *, format: str | None = None) -> FrameResult:
         """
-        The next frame of this detector's own stream.
+        The next frame of its own stream.
         """
-    def __init__(self, model: typing.Any = 'detr_resnet50', *, size: typing.SupportsInt | typing.SupportsIndex = 480, gate: str = 'auto', min_score: typing.SupportsFloat | typing.SupportsIndex = 0.699999988079071, classes: str | collections.abc.Sequence[str] | None = None, mask: typing.Any = None, agreement: typing.SupportsFloat | typing.SupportsIndex = 0.96, max_age: typing.SupportsFloat | typing.SupportsIndex = 5.0, entropy_threshold: typing.SupportsFloat | typing.SupportsIndex = 0.97, threads: typing.SupportsInt | typing.SupportsIndex = 0) -> None:
+    def __init__(self, model: typing.Any = 'detr_resnet50', *, size: typing.SupportsInt | typing.SupportsIndex | None = None, gate: str = 'auto', min_score: typing.SupportsFloat | typing.SupportsIndex | collections.abc.Mapping[typing.SupportsInt | typing.SupportsIndex | str, typing.SupportsFloat | typing.SupportsIndex] | str | None = None, classes: str | collections.abc.Sequence[str] | None = None, mask: typing.Any = None, agreement: typing.SupportsFloat | typing.SupportsIndex = 0.96, max_age: typing.SupportsFloat | typing.SupportsIndex = 5.0, entropy_threshold: typing.SupportsFloat | typing.SupportsIndex = 0.97, threads: typing.SupportsInt | typing.SupportsIndex = 0) -> None:
         ...
     def __repr__(self: object) -> str:
         ...
@@ -601,20 +626,20 @@ class VideoDetector:
         ...
     def reset(self) -> None:
         ...
-    def run(self, source: typing.Any, *, fps: typing.SupportsFloat | typing.SupportsIndex = 25.0, frames: typing.SupportsInt | typing.SupportsIndex = 0, format: str = 'rgb') -> VideoRun:
+    def run(self, source: typing.Any, *, fps: typing.SupportsFloat | typing.SupportsIndex = 25.0, frames: typing.SupportsInt | typing.SupportsIndex = 0, format: str | None = None) -> VideoRun:
         """
         A new stream over a video file, a folder of frames, a live source, or any iterable of frames.
         """
-    def watch(self, sources: os.PathLike | str | bytes | collections.abc.Sequence[os.PathLike | str | bytes], *, frames: typing.SupportsInt | typing.SupportsIndex = 0, metrics: str = '', token: str = '') -> Cameras:
+    def watch(self, sources: os.PathLike | str | bytes | collections.abc.Sequence[os.PathLike | str | bytes], *, frames: typing.SupportsInt | typing.SupportsIndex = 0, format: str | None = None, metrics: str = '', token: str = '') -> Cameras:
         """
         Several sources at once, which take turns at the detector.
         """
-    def write(self, sources: os.PathLike | str | bytes | collections.abc.Sequence[os.PathLike | str | bytes], outputs: os.PathLike | str | bytes | collections.abc.Sequence[os.PathLike | str | bytes], *, fps: typing.SupportsFloat | typing.SupportsIndex = 25.0, frames: typing.SupportsInt | typing.SupportsIndex = 0, progress: typing.Any = None) -> DetectStats:
+    def write(self, sources: os.PathLike | str | bytes | collections.abc.Sequence[os.PathLike | str | bytes], outputs: os.PathLike | str | bytes | collections.abc.Sequence[os.PathLike | str | bytes], *, fps: typing.SupportsFloat | typing.SupportsIndex = 25.0, frames: typing.SupportsInt | typing.SupportsIndex = 0, format: str | None = None, progress: typing.Any = None) -> DetectStats:
         """
         Runs files or folders into .jsonl, .csv, .txt (MOT) or .mp4 files.
         """
     @property
-    def model(self) -> EarlyExitModel:
+    def model(self) -> Model | EarlyExitModel:
         ...
     @property
     def stats(self) -> DetectStats:
@@ -623,11 +648,11 @@ class Gate:
     """
     Calls your own detector only on the frames that need it, and tracks its boxes through the others.
     """
-    def __call__(self, frame: typing.Any, time: typing.SupportsFloat | typing.SupportsIndex | None = None, *, format: str = 'rgb') -> FrameResult:
+    def __call__(self, frame: typing.Any, time: typing.SupportsFloat | typing.SupportsIndex | None = None, *, format: str | None = None) -> FrameResult:
         """
-        The next frame of this gate's own stream.
+        The next frame of its own stream.
         """
-    def __init__(self, detector: collections.abc.Callable, *, min_score: typing.SupportsFloat | typing.SupportsIndex = 0.0, classes: str | collections.abc.Sequence[str] | None = None, mask: typing.Any = None, agreement: typing.SupportsFloat | typing.SupportsIndex = 0.96, max_age: typing.SupportsFloat | typing.SupportsIndex = 5.0, entropy_threshold: typing.SupportsFloat | typing.SupportsIndex = 0.97, trained: os.PathLike | str | bytes | None = None) -> None:
+    def __init__(self, detector: collections.abc.Callable, *, min_score: typing.SupportsFloat | typing.SupportsIndex | collections.abc.Mapping[typing.SupportsInt | typing.SupportsIndex | str, typing.SupportsFloat | typing.SupportsIndex] | str | None = None, classes: str | collections.abc.Sequence[str] | None = None, mask: typing.Any = None, agreement: typing.SupportsFloat | typing.SupportsIndex = 0.96, max_age: typing.SupportsFloat | typing.SupportsIndex = 5.0, entropy_threshold: typing.SupportsFloat | typing.SupportsIndex = 0.97, trained: os.PathLike | str | bytes | None = None, class_names: collections.abc.Sequence[str] | None = None, format: str = 'rgb') -> None:
         ...
     def __repr__(self: object) -> str:
         ...
@@ -635,13 +660,17 @@ class Gate:
         ...
     def reset(self) -> None:
         ...
-    def run(self, source: typing.Any, *, fps: typing.SupportsFloat | typing.SupportsIndex = 25.0, frames: typing.SupportsInt | typing.SupportsIndex = 0, format: str = 'rgb') -> VideoRun:
+    def run(self, source: typing.Any, *, fps: typing.SupportsFloat | typing.SupportsIndex = 25.0, frames: typing.SupportsInt | typing.SupportsIndex = 0, format: str | None = None) -> VideoRun:
         """
         A new stream over a video file, a folder of frames, a live source, or any iterable of frames.
         """
-    def watch(self, sources: os.PathLike | str | bytes | collections.abc.Sequence[os.PathLike | str | bytes], *, frames: typing.SupportsInt | typing.SupportsIndex = 0, format: str = 'rgb', metrics: str = '', token: str = '') -> Cameras:
+    def watch(self, sources: os.PathLike | str | bytes | collections.abc.Sequence[os.PathLike | str | bytes], *, frames: typing.SupportsInt | typing.SupportsIndex = 0, format: str | None = None, metrics: str = '', token: str = '') -> Cameras:
         """
         Several sources at once, which take turns at the detector.
+        """
+    def write(self, sources: os.PathLike | str | bytes | collections.abc.Sequence[os.PathLike | str | bytes], outputs: os.PathLike | str | bytes | collections.abc.Sequence[os.PathLike | str | bytes], *, fps: typing.SupportsFloat | typing.SupportsIndex = 25.0, frames: typing.SupportsInt | typing.SupportsIndex = 0, format: str | None = None, progress: typing.Any = None) -> DetectStats:
+        """
+        Runs files or folders into .jsonl, .csv, .txt (MOT) or .mp4 files.
         """
     @property
     def stats(self) -> DetectStats:
@@ -673,6 +702,9 @@ class Trial:
     def setting(self) -> float:
         ...
     @property
+    def speed_up(self) -> float:
+        ...
+    @property
     def worst_agreement(self) -> float:
         ...
 class Comparison:
@@ -699,6 +731,11 @@ class Comparison:
     def lead(self) -> float | None:
         """
         How many times as fast as the best rival the automatic gate is, at equal agreement.
+        """
+    @property
+    def timed(self) -> bool:
+        """
+        Otherwise there was no model to time, and detector runs are compared.
         """
     @property
     def trials(self) -> list[Trial]:
@@ -809,7 +846,7 @@ class Classifier:
         Files, and the pictures in and below folders.
         """
     @property
-    def model(self) -> EarlyExitModel:
+    def model(self) -> Model | EarlyExitModel:
         ...
     @property
     def policy(self) -> ExitPolicy | None:
@@ -851,9 +888,10 @@ def calibrate(model: typing.Any, paths: os.PathLike | str | bytes | collections.
     """
     Prepares a model for int8 and writes a model folder. Returns each precision's agreement with f32.
     """
-def compare(model: typing.Any, videos: os.PathLike | str | bytes | collections.abc.Sequence[os.PathLike | str | bytes], *, methods: str | collections.abc.Sequence[str] | None = None, frames: typing.SupportsInt | typing.SupportsIndex = 0, answers: os.PathLike | str | bytes | None = None, rerun: bool = False, size: typing.SupportsInt | typing.SupportsIndex = 480, min_score: typing.SupportsFloat | typing.SupportsIndex = 0.699999988079071, classes: str | collections.abc.Sequence[str] | None = None, mask: typing.Any = None, agreement: typing.SupportsFloat | typing.SupportsIndex = 0.96, threads: typing.SupportsInt | typing.SupportsIndex = 0, progress: typing.Any = None) -> Comparison:
+def compare(model: typing.Any, videos: os.PathLike | str | bytes | collections.abc.Sequence[os.PathLike | str | bytes], *, methods: str | collections.abc.Sequence[str] | None = None, frames: typing.SupportsInt | typing.SupportsIndex = 0, answers: os.PathLike | str | bytes | None = None, rerun: bool = False, size: typing.SupportsInt | typing.SupportsIndex | None = None, min_score: typing.SupportsFloat | typing.SupportsIndex | collections.abc.Mapping[typing.SupportsInt | typing.SupportsIndex | str, typing.SupportsFloat | typing.SupportsIndex] | str | None = None, classes: str | collections.abc.Sequence[str] | None = None, mask: typing.Any = None, agreement: typing.SupportsFloat | typing.SupportsIndex | None = None, threads: typing.SupportsInt | typing.SupportsIndex = 0, progress: typing.Any = None) -> Comparison:
     """
     Scores Offramp's gates and the usual ways of skipping frames against the model run on every frame.
+    `model` may also be a VideoDetector or a Gate, whose options then hold, or None with `answers`.
     """
 def find_scenes(path: os.PathLike | str | bytes) -> list[Scene]:
     """
@@ -874,6 +912,10 @@ def list_pictures(folder: os.PathLike | str | bytes) -> list[pathlib.Path]:
 def nms(boxes: typing.Annotated[numpy.typing.ArrayLike, numpy.float32], scores: typing.Annotated[numpy.typing.ArrayLike, numpy.float32], iou_threshold: typing.SupportsFloat | typing.SupportsIndex) -> numpy.typing.NDArray[numpy.int64]:
     """
     The indices of the boxes that no better box overlaps by more, best first.
+    """
+def open_model(name: os.PathLike | str | bytes, *, precision: str = 'auto', device: str = 'cpu', engine: str = 'tuned', threads: typing.SupportsInt | typing.SupportsIndex = 0, progress: typing.Any = None, proposals: typing.SupportsInt | typing.SupportsIndex = 0, preprocessing: str = '', class_names: os.PathLike | str | bytes | None = None) -> Model | EarlyExitModel:
+    """
+    Opens an ONNX, OpenVINO or weight file, a model folder, a catalogue name, or OWNER/NAME on the hub.
     """
 def read_frame(source: os.PathLike | str | bytes, number: typing.SupportsInt | typing.SupportsIndex = 0) -> numpy.typing.NDArray[numpy.uint8]:
     """
@@ -899,7 +941,7 @@ def train_exits(model: typing.Any, pictures: os.PathLike | str | bytes, folder: 
     """
     Fits a classifier's exits to a folder of pictures, and writes a model folder.
     """
-def train_gate(model: typing.Any, videos: os.PathLike | str | bytes | collections.abc.Sequence[os.PathLike | str | bytes], folder: os.PathLike | str | bytes, *, labels: str = 'auto', classes: str | collections.abc.Sequence[str] | None = None, hold_out: os.PathLike | str | bytes | collections.abc.Sequence[os.PathLike | str | bytes] = [], size: typing.SupportsInt | typing.SupportsIndex = 320, frames: typing.SupportsInt | typing.SupportsIndex = 200, pairs: typing.SupportsInt | typing.SupportsIndex = 4000, epochs: typing.SupportsInt | typing.SupportsIndex = 2, specialise: typing.SupportsFloat | typing.SupportsIndex = 0.2, seed: typing.SupportsInt | typing.SupportsIndex = 0, keep_cache: bool = False, threads: typing.SupportsInt | typing.SupportsIndex = 0, progress: typing.Any = None, exits: str = 'all', consecutive_frames: typing.SupportsInt | typing.SupportsIndex = 600, fresh: bool = False, answers: os.PathLike | str | bytes | None = None) -> GateReport:
+def train_gate(model: typing.Any, videos: os.PathLike | str | bytes | collections.abc.Sequence[os.PathLike | str | bytes], folder: os.PathLike | str | bytes, *, labels: str = 'auto', classes: str | collections.abc.Sequence[str] | None = None, hold_out: os.PathLike | str | bytes | collections.abc.Sequence[os.PathLike | str | bytes] = [], size: typing.SupportsInt | typing.SupportsIndex | None = None, frames: typing.SupportsInt | typing.SupportsIndex = 200, pairs: typing.SupportsInt | typing.SupportsIndex = 4000, epochs: typing.SupportsInt | typing.SupportsIndex = 2, specialise: typing.SupportsFloat | typing.SupportsIndex = 0.2, seed: typing.SupportsInt | typing.SupportsIndex = 0, keep_cache: bool = False, threads: typing.SupportsInt | typing.SupportsIndex = 0, progress: typing.Any = None, exits: str = 'all', consecutive_frames: typing.SupportsInt | typing.SupportsIndex = 600, fresh: bool = False, answers: os.PathLike | str | bytes | None = None, min_score: typing.SupportsFloat | typing.SupportsIndex | collections.abc.Mapping[typing.SupportsInt | typing.SupportsIndex | str, typing.SupportsFloat | typing.SupportsIndex] | str | None = None) -> GateReport:
     """
-    Trains a detector's temporal exits and writes a model folder.
+    Trains the temporal exits of a model, a VideoDetector or a Gate, and writes a model folder.
     """

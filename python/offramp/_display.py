@@ -107,11 +107,13 @@ def _classifier(classifier: _core.Classifier) -> _Fields:
     }
 
 
-def _model(model: _core.EarlyExitModel) -> _Fields:
+def _model(model: _core.Model) -> _Fields:
     return {
         "name": model.name,
         "kind": "detector" if model.is_detector else "classifier",
-        **_named(model, "device precision stage_count exit_names labels"),
+        **_named(model, "family device precision"),
+        "stage count": getattr(model, "stage_count", None),
+        **_named(model, "exit_names labels"),
     }
 
 
@@ -183,7 +185,7 @@ _FIELDS: dict[type, Callable[[Any], _Fields]] = {
     _core.Comparison: _just("frames every_frame_seconds lead"),
     _core.DetectStats: _detect_stats,
     _core.Detection: _detection,
-    _core.EarlyExitModel: _model,
+    _core.Model: _model,
     _core.ExitPolicy: _policy,
     _core.ExitScore: _just("exit split pairs accuracy precision recall f1"),
     _core.ExitsReport: _exits_report,

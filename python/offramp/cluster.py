@@ -13,7 +13,7 @@ import sys
 import tempfile
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +39,8 @@ class _Task:
     precision: str
     options: dict[str, Any]
     inputs: list[Path]
+    model_files: tuple[Path, ...] = ()
+    """Where an exported model lies in several."""
 
 
 _Work = Callable[[_Task], tuple[str, list[str]]]
@@ -46,13 +48,13 @@ _Work = Callable[[_Task], tuple[str, list[str]]]
 
 
 @functools.lru_cache(maxsize=1)
-def _load(name: str, precision: str, _version: str) -> offramp.EarlyExitModel:
-    return offramp.EarlyExitModel.load(name, threads=1, precision=precision)
+def _load(name: str, precision: str, _version: str) -> offramp.Model:
+    return offramp.open_model(name, threads=1, precision=precision)
 
 
-def _model(task: _Task) -> offramp.EarlyExitModel:
+def _model(task: _Task) -> offramp.Model:
     """A worker keeps it for its next task, unless its files have changed."""
-    return _load(task.model, task.precision, repr(_stamps(Path(task.model))))
+    return _load(task.model, task.precision, repr(_model_stamps(task)))
 
 
 def _detect(task: _Task) -> tuple[str, list[str]]:
@@ -86,9 +88,13 @@ def _stamps(path: Path) -> list[tuple[str, int, int]]:
     return [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files if file.is_file()]
 
 
+def _model_stamps(task: _Task) -> list[list[tuple[str, int, int]]]:
+    return [_stamps(path) for path in (Path(task.model), *task.model_files)]
+
+
 def _key(task: _Task) -> str:
     mask = [task.options["mask"]] if "mask" in task.options else []
-    inputs = [(path, _stamps(path)) for path in (Path(task.model), *mask, *task.inputs)]
+    inputs = [(path, _stamps(path)) for path in (Path(task.model), *task.model_files, *mask, *task.inputs)]
     settings = (offramp.__version__, task.precision, sorted(task.options.items()))
     return hashlib.sha256(repr((settings, inputs)).encode(errors="backslashreplace")).hexdigest()[:32]
 
@@ -196,12 +202,14 @@ def detect(
     if "mask" in options:
         options["mask"] = Path(options["mask"]).absolute()
     base = _settings(model, precision, options)
-    offramp.VideoDetector(_model(base), **options)  # A mistake fails here, and once.
+    offramp.VideoDetector(_model(base), threads=1, **options)  # A mistake fails here, and once.
+    if Path(base.model).exists():
+        base = replace(base, model_files=tuple(_model(base).files))
     sources = [
         [scene.frames for scene in offramp.find_scenes(path)] if path.is_dir() else [path]
         for path in _listed(videos)
     ]
-    tasks = [_Task(base.model, base.precision, options, [video]) for found in sources for video in found]
+    tasks = [replace(base, inputs=[video]) for found in sources for video in found]
     return _run(_detect, tasks, Path(output), address)
 
 
@@ -226,7 +234,7 @@ def classify(
         raise offramp.InputError("there are no pictures there")
     return _run(
         _classify,
-        [_Task(base.model, base.precision, options, group) for group in _groups(files)],
+        [replace(base, inputs=group) for group in _groups(files)],
         Path(output),
         address,
     )
@@ -247,7 +255,7 @@ def main() -> int:
         command.add_argument("--agreement", type=float)
     parsers["detect"].add_argument("--size", type=int)
     parsers["detect"].add_argument("--gate")
-    parsers["detect"].add_argument("--min-score", type=float)
+    parsers["detect"].add_argument("--min-score")
     parsers["detect"].add_argument("--max-age", type=float)
     parsers["detect"].add_argument("--mask")
     parsers["detect"].add_argument("--classes", type=lambda names: names.split(","))

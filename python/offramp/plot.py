@@ -360,7 +360,7 @@ def comparison(compared: Comparison, *, on: _Target = None) -> Figure:
     entries: list[tuple[Artist, object]] = []
     for index, method in enumerate(dict.fromkeys(trial.method for trial in trials)):
         own = [trial for trial in trials if trial.method == method]
-        speed_ups = [compared.every_frame_seconds / trial.seconds for trial in own]
+        speed_ups = [trial.speed_up for trial in own]
         (line,) = panel.plot(
             speed_ups,
             [trial.agreement for trial in own],
@@ -374,6 +374,7 @@ def comparison(compared: Comparison, *, on: _Target = None) -> Figure:
     panel.xaxis.set_major_formatter("{x:g}x")
     # Nobody would choose a setting far below 0.8, unless that is all there is.
     lowest = min(0.8, *(max(t.agreement for t in trials if t.method == name) - 0.05 for _, name in entries))
-    _style(panel, xlabel="speed-up over detecting every frame", ylabel="agreement", ylim=(lowest, 1.005))
+    speed = "speed-up over detecting every frame" if compared.timed else "frames per detector run"
+    _style(panel, xlabel=speed, ylabel="agreement", ylim=(lowest, 1.005))
     _legend(panel, entries, loc="upper left", bbox_to_anchor=(1, 1))
     return _finish(on, panel)

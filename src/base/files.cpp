@@ -118,6 +118,16 @@ MappedFile::MappedFile(const fs::path& path) : size_(size_of_plain_file(path)) {
   data_ = {static_cast<uint8_t*>(memory), [size = size_](uint8_t* data) { munmap(data, size); }};
 }
 
+void check_not_lfs_pointer(const fs::path& path, std::string_view contents) {
+  if (contents.starts_with("version https://git-lfs"))
+    throw ModelError(path.string(), " is a Git LFS pointer, not the weights; run `git lfs pull`");
+}
+
+std::string file_stamp(const fs::path& path) {
+  return concat(fs::canonical(path), fs::file_size(path), " ",
+                fs::last_write_time(path).time_since_epoch().count());
+}
+
 void for_each_line(const fs::path& path, const LineVisitor& visit, size_t longest_line) {
   const auto check = [&](int64_t number, std::string_view line) {
     if (!is_utf8(line))

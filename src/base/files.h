@@ -59,6 +59,12 @@ class MappedFile {
   size_t size_ = 0;
 };
 
+/// Throws `ModelError` for the few lines that a clone without Git LFS has instead of a large file.
+void check_not_lfs_pointer(const fs::path& path, std::string_view contents);
+
+/// Changes whenever the file may have.
+std::string file_stamp(const fs::path& path);
+
 /// A copy, for files that another program may be rewriting: that would end a process that had them mapped.
 std::string read_file(const fs::path& path);
 

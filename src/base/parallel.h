@@ -17,7 +17,7 @@ constexpr int64_t round_up(int64_t value, int64_t step) { return ceil_div(value,
 /// One inside another task, so that a batch can give each core an image of its own.
 inline int available_threads() { return omp_in_parallel() != 0 ? 1 : omp_get_max_threads(); }
 
-/// Runs `task(0)` to `task(count - 1)` on LibTorch's OpenMP threads.
+/// Runs `task(0)` to `task(count - 1)` on the OpenMP threads.
 /// Each thread starts on its own run of them, whose data it is likely to have from the layer before. It then
 /// helps the others, because the decoder may hold one of the cores for a while.
 template <class Task>

@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 #include <nlohmann/json.hpp>
+#include <ranges>
 #include <regex>
 
 #include "offramp/error.h"
@@ -39,6 +40,17 @@ std::string_view trim(std::string_view text) {
   return text.substr(0, text.find_last_not_of(kSpace) + 1);
 }
 
+std::string shell_word(const std::string& text) {
+  const auto is_plain = [](char letter) {
+    return is_digit(letter) || (lower(letter) >= 'a' && lower(letter) <= 'z') ||
+           std::string_view("/._-+").find(letter) != std::string_view::npos;
+  };
+  if (!text.empty() && std::ranges::all_of(text, is_plain)) return text;
+  std::string quoted = "'";
+  for (const char letter : text) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
+  return quoted + "'";
+}
+
 bool is_utf8(std::string_view text) try {
   return !nlohmann::json(text).dump().empty();  // It throws at the first wrong byte.
 } catch (const nlohmann::json::type_error&) {
@@ -50,6 +62,12 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
   for (size_t index = 0; index < parts.size(); ++index)
     joined.append(index > 0 ? separator : "").append(parts[index]);
   return joined;
+}
+
+std::vector<std::string> split(std::string_view text, char separator) {
+  std::vector<std::string> parts;
+  for (const auto part : std::views::split(text, separator)) parts.emplace_back(part.begin(), part.end());
+  return parts;
 }
 
 std::string number_text(double value) {

@@ -11,9 +11,14 @@ std::string lower_case(std::string_view text);
 
 std::string_view trim(std::string_view text);
 
+/// As one word of a shell command.
+std::string shell_word(const std::string& text);
+
 bool is_utf8(std::string_view text);
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
+
+std::vector<std::string> split(std::string_view text, char separator);
 
 /// The shortest text that reads back as `value`, without an exponent, whatever the locale.
 std::string number_text(double value);

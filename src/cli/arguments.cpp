@@ -37,7 +37,9 @@ void add_model_output(CLI::App& command, std::filesystem::path& folder) {
 }
 
 void add_model_options(CLI::App& command, ModelArguments& model) {
-  command.add_option("--model", model.name, "A catalogue name, a model folder or a weight file");
+  command.add_option(
+      "--model", model.name,
+      "An ONNX, OpenVINO or weight file, a model folder, a catalogue name, or OWNER/NAME on the hub");
   command.add_option("--threads", model.threads, "Cores to use; 0 for all");
   command.add_option("--precision", model.precision, "auto, f32, int16, int8 or bf16; f16 on cuda");
   command.add_option("--device", model.device, "cpu or cuda");
@@ -57,9 +59,21 @@ void add_list_option(CLI::App& command, const char* name, std::vector<std::strin
   command.add_option(name, values, help)->delimiter(',')->allow_extra_args(false)->default_str("");
 }
 
-void add_gate_options(CLI::App& command, DetectOptions& options, std::filesystem::path& mask) {
-  command.add_option("--size", options.size, "The short side of the detector's input");
-  command.add_option("--min-score", options.min_score, "Leave out boxes that score less");
+void add_size_option(CLI::App& command, int& size, const char* help) {
+  command.add_option("--size", size, help)->default_str("");
+}
+
+void add_min_score_option(CLI::App& command, std::vector<std::string>& scores) {
+  add_list_option(
+      command, "--min-score", scores,
+      "Leave out boxes that score less, such as 0.5 or 0.5,person=0.3; by default the model's own");
+}
+
+void add_gate_options(CLI::App& command, DetectOptions& options, std::vector<std::string>& min_scores,
+                      std::filesystem::path& mask) {
+  add_size_option(command, options.size,
+                  "The short side of the detector's input; by default the model's own");
+  add_min_score_option(command, min_scores);
   add_list_option(command, "--classes", options.classes, "Only these, such as person,car");
   command.add_option("--max-age", options.max_age, "Never reuse detections this many seconds old");
   command.add_option("--entropy", options.entropy_threshold,
@@ -79,7 +93,7 @@ void add_detect(CLI::App& app, Action& action) {
       ->allow_extra_args(false)
       ->default_str("-");
   command->add_option("--gate", arguments->gate, "auto, teem or off");
-  add_gate_options(*command, arguments->options, arguments->mask);
+  add_gate_options(*command, arguments->options, arguments->min_scores, arguments->mask);
   command->add_option("--frames", arguments->job.max_frames,
                       "Stop after this many frames of each source; 0 for all");
   command->add_option("--fps", arguments->job.fps, "The frame rate of a folder of frames");
@@ -103,7 +117,7 @@ void add_compare(CLI::App& app, Action& action) {
   add_path_option(*command, "--answers", options.answers,
                   "A folder with each video's stored detections, as NAME.jsonl");
   command->add_flag("--rerun", options.rerun, "Also time auto and its nearest rival from file to results");
-  add_gate_options(*command, options.detect, arguments->mask);
+  add_gate_options(*command, options.detect, arguments->min_scores, arguments->mask);
   add_model_options(*command, arguments->model);
 }
 
@@ -135,7 +149,9 @@ void add_train_gate(CLI::App& train, Action& action) {
       ->add_option("--hold-out", options.hold_out, "A scene to report on and not train on; may be repeated")
       ->allow_extra_args(false)
       ->default_str("");
-  command->add_option("--size", options.size, "The short side of the detector's input");
+  add_size_option(*command, options.size,
+                  "The short side of the detector's input; by default 320 for a built-in network");
+  add_min_score_option(*command, arguments->min_scores);
   command->add_option("--frames", options.frames_per_scene, "Frames of each scene for the deep exits");
   command->add_option("--pairs", options.pairs, "Pairs of frames to train on");
   command->add_option("--epochs", options.epochs, "Passes over the pairs");

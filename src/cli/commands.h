@@ -17,7 +17,7 @@
 namespace offramp::cli {
 
 struct ModelArguments {
-  std::string name;
+  std::string name{};
   std::string precision = "auto";
   std::string device = "cpu";
   int threads = 0;
@@ -26,7 +26,7 @@ struct ModelArguments {
   std::filesystem::path class_names{};
 
   /// Warns if the precision alone gives less than the `agreement` asked for.
-  EarlyExitModel load(double agreement = 0) const;
+  Model open(double agreement = 0) const;
 };
 
 /// A file's text, or else $OFFRAMP_TOKEN. An argument would show in the list of processes.
@@ -37,13 +37,15 @@ struct DetectArguments {
   DetectOptions options;
   DetectJob job;
   std::string gate = "auto";
+  std::vector<std::string> min_scores;
   std::filesystem::path mask, token_file;
 };
 int detect(DetectArguments arguments);
 
 struct CompareArguments {
-  ModelArguments model{kDefaultDetector};
+  ModelArguments model{};  ///< Stored answers need none.
   CompareOptions options;
+  std::vector<std::string> min_scores;
   std::vector<std::filesystem::path> videos, outputs;
   std::filesystem::path mask;
 };
@@ -55,6 +57,7 @@ struct TrainGateArguments {
   std::vector<std::filesystem::path> videos;
   std::filesystem::path output;
   std::string labels = "auto";
+  std::vector<std::string> min_scores;
 };
 int train_gate(TrainGateArguments arguments);
 

@@ -5,9 +5,8 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 
-#include "backends/native/ops/cuda.h"
-#include "backends/native/ops/thread_scope.h"
-#include "hub/catalogue.h"
+#include "base/installation.h"
+#include "base/threads.h"
 #include "offramp/error.h"
 
 namespace offramp::cli {
@@ -24,14 +23,14 @@ std::string read_token(const fs::path& file) {
   return std::string(token);
 }
 
-EarlyExitModel ModelArguments::load(double agreement) const {
-  EarlyExitModel model = EarlyExitModel::load(name, {.precision = parse_precision(precision),
-                                                     .threads = threads,
-                                                     .progress = show_progress,
-                                                     .proposals = proposals,
-                                                     .preprocessing = preprocessing,
-                                                     .class_names = class_names,
-                                                     .device = parse_device(device)});
+Model ModelArguments::open(double agreement) const {
+  Model model = open_model(name, {.precision = parse_precision(precision),
+                                  .threads = threads,
+                                  .progress = show_progress,
+                                  .proposals = proposals,
+                                  .preprocessing = preprocessing,
+                                  .class_names = class_names,
+                                  .device = parse_device(device)});
   if (const double best = model.precision_agreement().value_or(1); best < agreement && precision != "auto") {
     warn(concat("in ", precision, ", the whole model's agreement with f32 is ", fixed(best, 3),
                 ", which leaves nothing of ", agreement,
@@ -45,7 +44,7 @@ int calibrate(CalibrateArguments arguments) {
   arguments.options.progress = show_progress;
   arguments.options.warn = warn;
   const CalibrationReport report =
-      offramp::calibrate(arguments.model.load(), arguments.paths, arguments.output, arguments.options);
+      offramp::calibrate(arguments.model.open(), arguments.paths, arguments.output, arguments.options);
   say(concat("Agreement with f32 on ", report.samples, " samples:"));
   for (const auto& [precision, agreement] : report.agreement)
     say(concat("  ", to_string(precision), "  ", fixed(agreement, 4)));
@@ -54,11 +53,16 @@ int calibrate(CalibrateArguments arguments) {
 }
 
 int info(const ModelArguments& arguments) {
-  std::cout << "offramp " << version() << ", built for LibTorch " << torch_version() << "\n"
+  const auto runtime = [](const char* name, const std::string& version) {
+    return version.empty() ? concat("without ", name) : concat("built for ", name, " ", version);
+  };
+  std::cout << "offramp " << version() << ", " << runtime("LibTorch", torch_version()) << ", "
+            << runtime("OpenVINO", openvino_version()) << "\n"
             << "kernels: " << instruction_sets().front() << ", " << resolve_threads(arguments.threads)
             << " threads\n"
             << "cache: " << cache_folder().string() << "\n"
-            << "catalogue: " << join(EarlyExitModel::catalogue()) << "\n";
+            << "catalogue: "
+            << (torch_version().empty() ? "needs LibTorch" : join(EarlyExitModel::catalogue())) << "\n";
   if (arguments.name.empty()) {
     check_device(arguments.device);
 
@@ -66,9 +70,11 @@ int info(const ModelArguments& arguments) {
               << ", unless a model's calibration says otherwise\n";
     return 0;
   }
-  const EarlyExitModel model = arguments.load();
+  const Model model = arguments.open();
   const std::optional<double> agreement = model.precision_agreement();
+  const ModelInfo& about = model.info();
   std::cout << "model: " << model.name() << "\n"
+            << "kind: " << about.family << "\n"
             << "device: " << to_string(model.device())
             << (model.device() == Device::cpu ? ""
                 : has_cuda_graphs()           ? ", with graphs"
@@ -77,6 +83,8 @@ int info(const ModelArguments& arguments) {
             << "precision: " << to_string(model.precision())
             << (agreement ? concat(", with an agreement of ", fixed(*agreement, 4)) : "") << "\n"
             << "exits: " << (model.exit_names().empty() ? "none" : join(model.exit_names())) << "\n"
+            << (about.usual_size > 0 ? concat("size: ", about.usual_size, "\n") : "")
+            << (model.is_detector() ? concat("minimum score: ", about.usual_min_score, "\n") : "")
             << "classes: " << join(model.labels()) << "\n";
   return 0;
 }

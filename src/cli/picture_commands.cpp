@@ -26,7 +26,7 @@ int classify(ClassifyArguments arguments) {
   const bool promises = arguments.exit == "auto" && !policy.threshold && !policy.overhead;
   if (promises && !policy.agreement) policy.agreement = AgreementPolicy::kAgreement;
   Classifier classifier(
-      arguments.model.load(promises ? *policy.agreement : 0),
+      arguments.model.open(promises ? *policy.agreement : 0),
       {parse_exit_mode(arguments.exit), policy.make(), arguments.model.threads,
        arguments.server.empty() ? nullptr : connect(arguments.server, arguments.connection)});
   const Stopwatch clock;
@@ -42,7 +42,7 @@ int classify(ClassifyArguments arguments) {
 int serve(ServeArguments arguments) {
   arguments.options.token = read_token(arguments.token_file);
   arguments.options.threads = arguments.model.threads;
-  const Server server(arguments.model.load(), arguments.options);
+  const Server server(arguments.model.open(), arguments.options);
   say(concat("Serving ", server.model_name(), " at ", server.url()));
   if (!arguments.options.token.empty() && arguments.options.certificate.empty() &&
       arguments.options.host != ServeOptions{}.host)
@@ -79,7 +79,7 @@ int train_exits(TrainExitsArguments arguments) {
   arguments.options.progress = show_progress;
   arguments.options.warn = warn;
   const ExitsReport report =
-      offramp::train_exits(arguments.model.load(), arguments.pictures, arguments.output, arguments.options);
+      offramp::train_exits(arguments.model.open(), arguments.pictures, arguments.output, arguments.options);
   std::vector<std::string> rates;
   rates.reserve(report.exit_rates.size());
   for (const auto& [name, rate] : report.exit_rates)

@@ -52,13 +52,14 @@ int watch(const VideoDetector& detector, const DetectJob& job) {
 
 int detect(DetectArguments arguments) {
   arguments.options.gate = parse_gate_mode(arguments.gate);
+  parse_min_scores(arguments.min_scores, arguments.options);
   arguments.options.threads = arguments.model.threads;
   arguments.job.progress = show_progress;
   arguments.job.warn = warn;
   arguments.job.unreadable = complain;
   if (!arguments.mask.empty()) arguments.options.mask = read_picture(arguments.mask);
   VideoDetector detector(
-      arguments.model.load(arguments.options.gate == GateMode::automatic ? arguments.options.agreement : 0),
+      arguments.model.open(arguments.options.gate == GateMode::automatic ? arguments.options.agreement : 0),
       arguments.options);
   if (!arguments.job.metrics.empty()) arguments.job.token = read_token(arguments.token_file);
   if (needs_watching(arguments.job)) return watch(detector, arguments.job);
@@ -74,12 +75,18 @@ int detect(DetectArguments arguments) {
 }
 
 int compare(CompareArguments arguments) {
+  parse_min_scores(arguments.min_scores, arguments.options.detect);
   arguments.options.detect.threads = arguments.model.threads;
   arguments.options.progress = show_progress;
   arguments.options.warn = warn;
   if (!arguments.mask.empty()) arguments.options.detect.mask = read_picture(arguments.mask);
   for (const fs::path& output : arguments.outputs) Comparison::check_output(output);
-  const Comparison comparison = offramp::compare(arguments.model.load(), arguments.videos, arguments.options);
+  if (arguments.model.name.empty() && arguments.options.answers.empty())
+    arguments.model.name = kDefaultDetector;
+  const Comparison comparison =
+      arguments.model.name.empty()
+          ? offramp::compare(arguments.videos, arguments.options)
+          : offramp::compare(arguments.model.open(), arguments.videos, arguments.options);
   say(concat("Compared ", comparison.trials.size(), " settings on ", comparison.frames, " frames."));
   std::cout << comparison.table();
   for (const fs::path& output : arguments.outputs) comparison.save(output);
@@ -89,7 +96,7 @@ int compare(CompareArguments arguments) {
 int explain(const ExplainArguments& arguments) {
   const Frame current = read_frame(arguments.source, arguments.frame, show_progress);
   const Frame reference = read_frame(arguments.source, arguments.reference, show_progress);
-  for (const ActivationMap& map : activation_maps(arguments.model.load(), current.view, reference.view,
+  for (const ActivationMap& map : activation_maps(arguments.model.open(), current.view, reference.view,
                                                   arguments.size, arguments.model.threads)) {
     make_folder(arguments.output);
     const fs::path file = arguments.output / (map.exit + ".png");
@@ -102,11 +109,15 @@ int explain(const ExplainArguments& arguments) {
 
 int train_gate(TrainGateArguments arguments) {
   arguments.options.labels = parse_label_source(arguments.labels);
+  DetectOptions scores;
+  parse_min_scores(arguments.min_scores, scores);
+  arguments.options.min_score = scores.min_score;
+  arguments.options.class_min_scores = scores.class_min_scores;
   arguments.options.threads = arguments.model.threads;
   arguments.options.progress = show_progress;
   arguments.options.warn = warn;
   const GateReport report =
-      offramp::train_gate(arguments.model.load(), arguments.videos, arguments.output, arguments.options);
+      offramp::train_gate(arguments.model.open(), arguments.videos, arguments.output, arguments.options);
   say("Trained on " + join(report.trained_on));
   say("Held out " + join(report.held_out));
   if (!report.scores.empty()) say("exit   split  pairs  accuracy  precision  recall  F1");

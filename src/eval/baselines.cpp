@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "streams/stream_method.h"
-#include "track/mask.h"
+
 #include "track/tracker.h"
 
 namespace offramp {
@@ -12,15 +12,13 @@ namespace {
 
 class BaselineMethod : public DetectionStream::Method {
  public:
-  BaselineMethod(const Baseline& baseline, Detector detector, const GateOptions& options)
+  BaselineMethod(const Baseline& baseline, const Model& model, const DetectOptions& options)
       : baseline_(baseline),
-        detector_(std::move(detector)),
-        min_score_(options.min_score),
+        detector_(model, options, false),
         max_age_(options.max_age),
-        mask_(options.mask),
-        tracker_(min_score_) {}
+        tracker_(detector_.filter.gate_min_score()) {}
 
-  void answer(const FrameView& frame, FrameResult& result, DetectStats& /*stats*/) override {
+  void process(const FrameView& frame, FrameResult& result, DetectStats& stats) override {
     const bool fresh = std::exchange(size_, frame.size) != frame.size;
     if (fresh) tracker_.forget_scene();
     Floats blurred;
@@ -30,10 +28,9 @@ class BaselineMethod : public DetectionStream::Method {
       if (baseline_.tracks) tracker_.follow(std::move(small));
     }
     if (fresh || is_due(result, blurred)) {
-      boxes_ = detector_(frame);
-      mask_.filter(boxes_, frame.size);
-      std::erase_if(boxes_, [&](const Detection& found) { return found.score < min_score_; });
-      if (baseline_.tracks) tracker_.correct(tracker_.frame().shrunk(boxes_));
+      boxes_ = detector_.filter.reported(detector_(frame, stats));
+      if (baseline_.tracks)
+        tracker_.correct(tracker_.frame().shrunk(detector_.filter.to_gate_scores(boxes_)));
       reference_ = std::move(blurred);
       reference_time_ = result.time;
     } else {
@@ -50,7 +47,7 @@ class BaselineMethod : public DetectionStream::Method {
     for (size_t index = 0; index < tracker_.tracks().size(); ++index) {
       tracker_.show(index, tracker_.tracks()[index].record().misses == 0);
     }
-    return tracker_.frame().enlarged(tracker_.shown());
+    return detector_.filter.from_gate_scores(tracker_.frame().enlarged(tracker_.shown()));
   }
 
   bool is_due(const FrameResult& result, const Floats& blurred) const {
@@ -62,10 +59,9 @@ class BaselineMethod : public DetectionStream::Method {
   }
 
   Baseline baseline_;
-  Detector detector_;
-  float min_score_;
+  StreamDetector detector_;
   double max_age_;
-  Mask mask_;
+
   Tracker tracker_;
   Size size_;
   Floats reference_;
@@ -75,8 +71,8 @@ class BaselineMethod : public DetectionStream::Method {
 
 }  // namespace
 
-DetectionStream baseline_stream(const Baseline& baseline, Detector detector, const GateOptions& options) {
-  return DetectionStream(std::make_unique<BaselineMethod>(baseline, std::move(detector), options));
+DetectionStream baseline_stream(const Baseline& baseline, const Model& model, const DetectOptions& options) {
+  return DetectionStream(std::make_unique<BaselineMethod>(baseline, model, options));
 }
 
 }  // namespace offramp

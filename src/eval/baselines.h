@@ -1,6 +1,6 @@
 #pragma once
 
-#include "offramp/gate.h"
+#include "offramp/video_detector.h"
 
 namespace offramp {
 
@@ -15,6 +15,6 @@ struct Baseline {
   bool tracks;  ///< With Offramp's own tracker; otherwise boxes stay put.
 };
 
-DetectionStream baseline_stream(const Baseline& baseline, Detector detector, const GateOptions& options);
+DetectionStream baseline_stream(const Baseline& baseline, const Model& model, const DetectOptions& options);
 
 }  // namespace offramp

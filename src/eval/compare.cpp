@@ -6,11 +6,9 @@
 #include "base/text.h"
 #include "eval/baselines.h"
 #include "eval/detection_cache.h"
+#include "gate/error_predictor.h"
 #include "offramp/error.h"
-#include "streams/model_detector.h"
 #include "streams/stream_method.h"
-#include "streams/teem_gate.h"
-#include "track/mask.h"
 
 namespace offramp {
 namespace {
@@ -29,7 +27,7 @@ std::vector<double> settings_of(const std::string& method, const DetectOptions& 
   return {targets.rbegin(), targets.rend()};
 }
 
-std::vector<Trial> plan_trials(const EarlyExitModel& model, const CompareOptions& options) {
+std::vector<Trial> plan_trials(const Model& model, const CompareOptions& options) {
   for (const std::string& method : options.methods) {
     if (std::ranges::count(kMethods, method) == 0) {
       throw InputError("there is no method '", method, "'; expected ",
@@ -38,7 +36,7 @@ std::vector<Trial> plan_trials(const EarlyExitModel& model, const CompareOptions
   }
   std::vector<Trial> trials;
   for (const std::string method : kMethods) {
-    const bool wanted = options.methods.empty() ? method != kTeem || !model.teem_stages().empty()
+    const bool wanted = options.methods.empty() ? method != kTeem || !model.exit_names().empty()
                                                 : std::ranges::count(options.methods, method) > 0;
     if (!wanted) continue;
     for (const double setting : settings_of(method, options.detect)) trials.push_back({method, setting});
@@ -46,71 +44,94 @@ std::vector<Trial> plan_trials(const EarlyExitModel& model, const CompareOptions
   return trials;
 }
 
-/// The paper's gate works inside the model, and so cannot use `detector`.
-DetectionStream stream_for(const Trial& trial, const Detector& detector, const EarlyExitModel& model,
-                           DetectOptions options) {
-  if (trial.method == kTeem) {
-    options.gate = GateMode::teem;
-    return DetectionStream(teem_gate(model, options));
+DetectionStream stream_for(const Trial& trial, const Model& model, DetectOptions options) {
+  if (is_baseline(trial)) {
+    const Baseline baseline{trial.method.starts_with("stride") ? Baseline::kStride : Baseline::kMotion,
+                            trial.setting, trial.method.ends_with("tracker")};
+    return baseline_stream(baseline, model, options);
   }
-  if (trial.method == kAuto) {
-    options.agreement = trial.setting;
-    return DetectionStream(automatic_gate(detector, model, options));
-  }
-  const Baseline baseline{trial.method.starts_with("stride") ? Baseline::kStride : Baseline::kMotion,
-                          trial.setting, trial.method.ends_with("tracker")};
-  return baseline_stream(baseline, detector, gate_options(model, options));
+  if (trial.method == kTeem) return DetectionStream(teem_gate(model, options));
+  options.agreement = trial.setting;
+  return DetectionStream(tracking_gate(model, options));
 }
 
-/// Plays all trials side by side on one decoding of the scene, with the stored answers for a detector.
-void play_scene(const EarlyExitModel& model, const Scene& scene, const CompareOptions& options, double share,
+/// Times the detector on a few frames spread over a scene.
+class DetectorTimer {
+ public:
+  DetectorTimer(const Model& model, const DetectOptions& options, int64_t frames)
+      : detector_(model, options, true), frames_apart_(frames / kTimedRuns + 1) {}
+
+  void see(const FrameView& frame, int64_t index) {
+    DetectStats warm_up, timed;
+    if (index == 0) detector_(frame, warm_up);  // The first run at a size also prepares for it.
+    if (index % frames_apart_ != 0) return;
+    detector_(frame, timed);
+    seconds_.push_back(static_cast<float>(timed.detector_seconds));
+  }
+
+  double median_seconds() { return median(Eigen::Map<Floats>(seconds_.data(), 1, std::ssize(seconds_))); }
+
+ private:
+  static constexpr int64_t kTimedRuns = 7;
+  StreamDetector detector_;
+  int64_t frames_apart_;
+  std::vector<float> seconds_;
+};
+
+/// Plays all trials side by side on one decoding of the scene, with the stored boxes for a detector. If the
+/// comparison is not timed, a detector run costs 1 and nothing else costs anything.
+void play_scene(const Model& model, const Scene& scene, const CompareOptions& options, double share,
                 Comparison& comparison) {
-  constexpr int64_t kTimedRuns = 7;
-  Timeline reference = answers_for(
+  const Timeline stored = detect_every_frame(
       model, scene, {options.detect, options.frames, options.answers, options.progress, options.warn});
+  if (const std::optional<Detection> foreign = foreign_box(stored, model)) {
+    throw InputError("the answers for ", scene.path.string(), " are not those of ", model.name(),
+                     ", which has no class ", foreign->class_id,
+                     foreign->label.empty() ? "" : " named " + foreign->label,
+                     "; give the model that made them, or none");
+  }
   int64_t current = 0;
-  const Detector stored = [&](const FrameView&) { return reference[current]; };
-  const Detector real = model_detector(model, options.detect);
+  const Model replay = function_model([&](const FrameView&) { return stored[current]; }, model.info());
+  DetectOptions replayed = options.detect;
+  replayed.size = 0;
   std::vector<DetectionStream> streams;
   streams.reserve(comparison.trials.size());
+  // The paper's gate works inside the model, and so cannot be replayed.
   for (const Trial& trial : comparison.trials)
-    streams.push_back(stream_for(trial, stored, model, options.detect));
+    streams.push_back(trial.method == kTeem ? stream_for(trial, model, options.detect)
+                                            : stream_for(trial, replay, replayed));
   std::vector<AgreementTally> tallies(streams.size());
-  std::vector<float> run_seconds;
+  DetectorTimer timer(model, options.detect, std::ssize(stored));
+  DetectionFilter filter(model, options.detect);
+  Timeline reference;
   double decoding_seconds = 0;
 
-  const auto source = open_quietly(scene.frames, 1, std::ssize(reference));
-  for (; current < std::ssize(reference); ++current) {
+  const auto source = open_quietly(scene.frames, 1, std::ssize(stored));
+  for (; current < std::ssize(stored); ++current) {
     const Stopwatch decoding;
     const std::optional<Frame> frame = source->next();
     decoding_seconds += decoding.seconds();
     if (!frame)
       throw InputError(scene.path.string(), " has ", current, " frames, but there are answers for more");
-    if (current == 0) {
-      const Mask mask(options.detect.mask);
-      for (std::vector<Detection>& boxes : reference) mask.filter(boxes, frame->view.size);
-      real(frame->view);  // The first run at a size also prepares for it.
-    }
-    if (current % (std::ssize(reference) / kTimedRuns + 1) == 0) {
-      const Stopwatch run;
-      real(frame->view);
-      run_seconds.push_back(static_cast<float>(run.seconds()));
-    }
+    for (size_t index = reference.size(); index < stored.size(); ++index)
+      reference.push_back(filter.to_gate_scores(filter(stored[index], frame->view.size, 0)));
+    if (comparison.timed) timer.see(frame->view, current);
     for (size_t index = 0; index < streams.size(); ++index)
       tallies[index].add(streams[index](*frame).detections, reference, current);
-    options.progress("comparing on " + scene.path.string(), current + 1, std::ssize(reference));
+    options.progress("comparing on " + scene.path.string(), current + 1, std::ssize(stored));
   }
 
-  const double run = median(Eigen::Map<Floats>(run_seconds.data(), 1, std::ssize(run_seconds)));
+  const double run = comparison.timed ? timer.median_seconds() : 1;
   comparison.frames += current;
-  comparison.every_frame_seconds += decoding_seconds + run * static_cast<double>(current);
+  comparison.every_frame_seconds +=
+      (comparison.timed ? decoding_seconds : 0) + run * static_cast<double>(current);
   for (size_t index = 0; index < streams.size(); ++index) {
     Trial& trial = comparison.trials[index];
     const DetectStats& stats = streams[index].stats();
     trial.agreement += tallies[index].agreement() * share;
     trial.worst_agreement = std::min(trial.worst_agreement, tallies[index].agreement());
     trial.detector_runs += stats.detector_runs();
-    trial.seconds += decoding_seconds + stats.seconds +
+    trial.seconds += (comparison.timed ? decoding_seconds + stats.seconds : 0) +
                      (trial.method == kTeem ? 0 : run * static_cast<double>(stats.detector_runs()));
   }
 }
@@ -140,39 +161,34 @@ Closest closest_baseline(Comparison& comparison, double agreement) {
 }
 
 /// Scene by scene in turn, so that a machine whose speed drifts treats the trials alike.
-void rerun(const std::vector<Trial*>& trials, const EarlyExitModel& model, const std::vector<Scene>& scenes,
+void rerun(const std::vector<Trial*>& trials, const Model& model, const std::vector<Scene>& scenes,
            const CompareOptions& options) {
   for (const Scene& scene : scenes) {
     for (Trial* trial : trials) {
       const Stopwatch clock;
       const auto source = open_quietly(scene.frames, options.detect.threads, options.frames);
-      stream_for(*trial, model_detector(model, options.detect), model, options.detect)
-          .run(*source, [&](const FrameResult& result) {
-            options.progress(concat("running ", trial->method, " on ", scene.path.string()), result.frame + 1,
-                             source->expected_frames());
-          });
+      stream_for(*trial, model, options.detect).run(*source, [&](const FrameResult& result) {
+        options.progress(concat("running ", trial->method, " on ", scene.path.string()), result.frame + 1,
+                         source->expected_frames());
+      });
       trial->rerun_seconds = trial->rerun_seconds.value_or(0) + clock.seconds();
     }
   }
 }
 
-}  // namespace
-
-Comparison compare(const EarlyExitModel& model, const std::vector<std::filesystem::path>& videos,
-                   const CompareOptions& options) {
-  // The reference has no fainter boxes, so not even detecting every frame would agree with it.
-  checked("the minimum score of a comparison", options.detect.min_score, kFaintScore, 1);
+Comparison run_trials(const Model& model, const std::vector<std::filesystem::path>& videos,
+                      const CompareOptions& options, bool timed) {
   checked<int64_t>("the frame count", options.frames, 0, INT64_MAX);
-  Comparison comparison{.trials = plan_trials(model, options)};
+  Comparison comparison{.trials = plan_trials(model, options), .timed = timed};
   // Bad options must not wait for the detector.
-  for (const Trial& trial : comparison.trials)
-    stream_for(trial, model_detector(model, options.detect), model, options.detect);
+  for (const Trial& trial : comparison.trials) stream_for(trial, model, options.detect);
   const std::vector<Scene> scenes = distinct_scenes(videos);
   if (scenes.empty()) throw InputError("there is no video to compare on");
-  if (!options.answers.empty()) check_answer_names(scenes);
+  if (!options.answers.empty()) check_stored_names(scenes);
   for (const Scene& scene : scenes)
     play_scene(model, scene, options, 1 / static_cast<double>(scenes.size()), comparison);
 
+  for (Trial& trial : comparison.trials) trial.speed_up = comparison.every_frame_seconds / trial.seconds;
   const auto ours = std::ranges::find_if(comparison.trials, [&](const Trial& trial) {
     return trial.method == kAuto && trial.setting == options.detect.agreement;
   });
@@ -182,6 +198,26 @@ Comparison compare(const EarlyExitModel& model, const std::vector<std::filesyste
   std::vector<Trial*> finalists{&*ours};
   if (baseline.trial != nullptr) finalists.push_back(baseline.trial);
   if (options.rerun) rerun(finalists, model, scenes, options);
+  return comparison;
+}
+
+}  // namespace
+
+Comparison compare(const Model& model, const std::vector<std::filesystem::path>& videos,
+                   const CompareOptions& options) {
+  return run_trials(model, videos, options, true);
+}
+
+Comparison compare(const std::vector<std::filesystem::path>& videos, const CompareOptions& options) {
+  if (options.answers.empty()) throw InputError("a comparison needs a model, or its stored answers");
+  if (options.rerun) throw InputError("a rerun needs the model that made the answers");
+  CompareOptions untimed = options;
+  untimed.detect.size = 0;
+  const Model absent = function_model([](const FrameView&) { return std::vector<Detection>{}; },
+                                      {.name = "a folder of answers", .usual_min_score = kUsualMinScore});
+  Comparison comparison = run_trials(absent, videos, untimed, false);
+  comparison.every_frame_seconds = 0;
+  for (Trial& trial : comparison.trials) trial.seconds = 0;
   return comparison;
 }
 

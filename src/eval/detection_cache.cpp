@@ -2,49 +2,53 @@
 
 #include "base/files.h"
 
-#include "backends/native/nets/model_parts.h"
+#include "base/files.h"
+#include "base/hash.h"
+#include "base/installation.h"
+#include "base/json.h"
 #include "base/text.h"
-#include "hub/catalogue.h"
+#include "models/class_names.h"
 #include "offramp/media.h"
 #include "offramp/result_writer.h"
-#include "streams/model_detector.h"
+#include "streams/stream_method.h"
 
 namespace offramp {
 namespace {
 
-void add_identity(Hash& hash, const fs::path& file) {
-  hash.add(concat(fs::canonical(file), fs::file_size(file), " ",
-                  fs::last_write_time(file).time_since_epoch().count()));
-}
-
-/// Adds the file's frames to `answers`, which they must follow on from.
-void read_detections(const fs::path& path, int64_t most_frames, Timeline& answers) {
+/// Adds the file's frames to `timeline`, which they must follow on from.
+void read_detections(const fs::path& path, int64_t most_frames, Timeline& timeline) try {
   constexpr size_t kLongestLine = 1 << 20;
   for_each_line(
       path,
       [&](int64_t number, std::string_view line) {
-        if (trim(line).empty() || (most_frames > 0 && std::ssize(answers) == most_frames)) return;
+        if (trim(line).empty() || (most_frames > 0 && std::ssize(timeline) == most_frames)) return;
         const std::string origin = concat("line ", number, " of ", path.string());
         const Json record = parse_json(line, origin);
         reading_fields_of(origin, [&] {
-          if (record.at("frame") != answers.size())
-            throw InputError(origin, " is not for frame ", answers.size(),
+          if (record.at("frame") != timeline.size())
+            throw InputError(origin, " is not for frame ", timeline.size(),
                              "; expected a line for every frame, in order");
           if (record.value("exit", kFullExit) != std::string(kFullExit))
             throw InputError(origin, " is not the whole detector's answer; write the file with --gate off");
-          std::vector<Detection>& boxes = answers.emplace_back();
+          std::vector<Detection>& boxes = timeline.emplace_back();
           for (const Json& found : record.at("detections")) {
             const std::array<float, 4> edges = found.at("box");
             boxes.push_back({{edges[0], edges[1], edges[2], edges[3]},
                              checked<float>("a stored score", found.at("score"), 0, 1),
-                             found.at("class_id")});
+                             checked<int>("a stored class", found.at("class_id"), 0, INT32_MAX),
+                             found.value("label", "")});
+            if (boxes.back().label == std::to_string(boxes.back().class_id)) boxes.back().label.clear();
+
             for (const float edge : edges)
               checked<float>("a stored box's edge", edge, -kMaxSide, 2 * kMaxSide);
+            if (boxes.back().box.area() == 0) boxes.pop_back();
           }
           std::ranges::stable_sort(boxes, std::greater(), &Detection::score);
         });
       },
       kLongestLine);
+} catch (const ModelError& error) {
+  throw InputError(error.what());
 }
 
 /// The cache has a file for every so many frames, so that saving never rewrites much.
@@ -54,13 +58,36 @@ fs::path cache_file(const fs::path& folder, int64_t frame) {
   return folder / concat(frame / kFramesInAFile, ".jsonl");
 }
 
+/// Gives every class, down to the scores that a gate with these options can use.
+StreamDetector unfiltered(const Model& model, const DetectOptions& options) {
+  const float least = DetectionFilter(model, options).least_useful_score();
+  return {model, {.size = options.size, .min_score = least, .threads = options.threads}, false};
+}
+
+std::unique_ptr<FrameSource> open_scene(const Scene& scene, const ReferenceOptions& options) {
+  return open_video(scene.frames,
+                    {.threads = options.detect.threads, .max_frames = options.frames, .warn = options.warn});
+}
+
+std::string task_of(const Scene& scene) { return "detecting every frame of " + scene.path.string(); }
+
+Timeline detect_in_memory(const Model& model, const Scene& scene, const ReferenceOptions& options) {
+  StreamDetector detector = unfiltered(model, options.detect);
+  DetectStats stats;
+  Timeline timeline;
+  for (const auto source = open_scene(scene, options); const std::optional<Frame> frame = source->next();) {
+    timeline.push_back(detector(frame->view, stats));
+    options.progress(task_of(scene), std::ssize(timeline), source->expected_frames());
+  }
+  return timeline;
+}
+
 /// Returns the number of frames.
-int64_t complete_cache(const EarlyExitModel& model, const Scene& scene, const AnswerOptions& options,
+int64_t complete_cache(const Model& model, const Scene& scene, const ReferenceOptions& options,
                        const fs::path& folder) {
-  const Detector detector = model_detector(
-      model, {.size = options.detect.size, .min_score = kFaintScore, .threads = options.detect.threads});
-  const auto source = open_video(
-      scene.frames, {.threads = options.detect.threads, .max_frames = options.frames, .warn = options.warn});
+  StreamDetector detector = unfiltered(model, options.detect);
+  DetectStats stats;
+  const auto source = open_scene(scene, options);
   make_folder(folder);
   fs::path path;
   std::string lines;
@@ -77,8 +104,8 @@ int64_t complete_cache(const EarlyExitModel& model, const Scene& scene, const An
         known = count + std::ranges::count(lines, '\n');
       }
       if (count >= known)
-        lines += to_json("", {.frame = count, .detections = detector(frame->view), .size = {}}) + "\n";
-      options.progress("detecting every frame of " + scene.path.string(), ++count, source->expected_frames());
+        lines += to_json("", {.frame = count, .detections = detector(frame->view, stats), .size = {}}) + "\n";
+      options.progress(task_of(scene), ++count, source->expected_frames());
     }
   } catch (...) {
     save();
@@ -88,7 +115,7 @@ int64_t complete_cache(const EarlyExitModel& model, const Scene& scene, const An
   return count;
 }
 
-fs::path answers_file(const Scene& scene) {
+fs::path stored_file(const Scene& scene) {
   const fs::path path = fs::absolute(scene.path).lexically_normal();
   return (!fs::is_directory(path) ? path.stem()
           : path.has_filename()   ? path.filename()
@@ -101,53 +128,59 @@ std::unique_ptr<FrameSource> open_quietly(const fs::path& video, int threads, in
   return open_video(video, {.threads = threads, .max_frames = max_frames, .warn = [](const std::string&) {}});
 }
 
-void check_answer_names(const std::vector<Scene>& scenes) {
+void check_stored_names(const std::vector<Scene>& scenes) {
   std::map<fs::path, fs::path> owners;
   for (const Scene& scene : scenes) {
-    if (const auto [owner, added] = owners.try_emplace(answers_file(scene), scene.path); !added) {
+    if (const auto [owner, added] = owners.try_emplace(stored_file(scene), scene.path); !added) {
       throw InputError(owner->second.string(), " and ", scene.path.string(), " would share the answers in ",
                        owner->first.string(), "; rename one");
     }
   }
 }
 
-fs::path answers_cache(const EarlyExitModel& model, const Scene& scene, int size) {
-  return cache_folder() / "answers" / cache_key(model, scene, size);
+fs::path detection_cache(const Model& model, const Scene& scene, const DetectOptions& options) {
+  const float least = DetectionFilter(model, options).least_useful_score();
+  return cache_folder() / "detections" / concat(cache_key(model, scene, options.size), "-", least);
 }
 
-std::string cache_key(const EarlyExitModel& model, const Scene& scene, int size) {
+std::string cache_key(const Model& model, const Scene& scene, int size) {
   Hash key;
-  key.add(concat(version(), " ", to_string(model.precision()), " ", size,
-                 dump_json(model.parts().config.settings)));
-  add_identity(key, model.parts().files.weights);
+  key.add(concat(version(), " ", model.info().identity, " ", size > 0 ? size : model.info().usual_size, " ",
+                 join(model.labels())));
   for (const fs::path& file :
        fs::is_directory(scene.frames) ? list_pictures(scene.frames) : std::vector{scene.frames}) {
-    if (fs::is_regular_file(file)) add_identity(key, file);
+    if (fs::is_regular_file(file)) key.add(file_stamp(file));
   }
   return key.hex();
 }
 
-Timeline answers_for(const EarlyExitModel& model, const Scene& scene, const AnswerOptions& options) try {
-  Timeline answers;
-  if (options.folder.empty()) {
-    const fs::path folder = answers_cache(model, scene, options.detect.size);
+std::optional<Detection> foreign_box(const Timeline& stored, const Model& model) {
+  const std::vector<std::string>& labels = model.labels();
+  if (labels.empty()) return std::nullopt;
+  for (const std::vector<Detection>& boxes : stored) {
+    for (const Detection& found : boxes) {
+      if (found.class_id >= std::ssize(labels) ||
+          (!found.label.empty() && class_key(found.label) != class_key(labels[found.class_id])))
+        return found;
+    }
+  }
+  return std::nullopt;
+}
+
+Timeline detect_every_frame(const Model& model, const Scene& scene, const ReferenceOptions& options) {
+  Timeline timeline;
+  if (!options.folder.empty()) {
+    read_detections(options.folder / stored_file(scene), options.frames, timeline);
+  } else if (model.info().identity.empty()) {
+    timeline = detect_in_memory(model, scene, options);
+  } else {
+    const fs::path folder = detection_cache(model, scene, options.detect);
     const int64_t count = complete_cache(model, scene, options, folder);
     for (int64_t frame = 0; frame < count; frame += kFramesInAFile)
-      read_detections(cache_file(folder, frame), count, answers);
-  } else {
-    read_detections(options.folder / answers_file(scene), options.frames, answers);
+      read_detections(cache_file(folder, frame), count, timeline);
   }
-  if (answers.empty()) throw InputError("there are no answers for ", scene.path.string());
-  const std::vector<int> wanted = model.class_ids(options.detect.classes);
-  for (std::vector<Detection>& boxes : answers) {
-    std::erase_if(boxes, [&](const Detection& found) {
-      return found.score < kFaintScore || found.box.area() == 0 ||
-             (!wanted.empty() && std::ranges::count(wanted, found.class_id) == 0);
-    });
-  }
-  return answers;
-} catch (const ModelError& error) {
-  throw InputError(error.what());
+  if (timeline.empty()) throw InputError("there are no answers for ", scene.path.string());
+  return timeline;
 }
 
 }  // namespace offramp

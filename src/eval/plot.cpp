@@ -30,8 +30,7 @@ std::string line(const std::string& points, const std::string& style) {
 std::string Comparison::svg() const {
   constexpr double kLowest = 0.8;
   double doublings = 1;
-  for (const Trial& trial : trials)
-    doublings = std::max(doublings, std::ceil(std::log2(every_frame_seconds / trial.seconds)));
+  for (const Trial& trial : trials) doublings = std::max(doublings, std::ceil(std::log2(trial.speed_up)));
   const auto across = [&](double speed_up) {
     return std::lerp(kLeft, kRight, (std::log2(speed_up) + 0.5) / (doublings + 0.5));
   };
@@ -54,7 +53,8 @@ std::string Comparison::svg() const {
     text += line(place(kLeft, down(agreement)) + " " + place(kRight, down(agreement)), "stroke='#ddd'");
     text += label(kLeft - 6, down(agreement) + 4, number(agreement), "text-anchor='end'");
   }
-  text += label((kLeft + kRight) / 2.0, kBottom + 40, "wall-time speed-up over detecting every frame",
+  text += label((kLeft + kRight) / 2.0, kBottom + 40,
+                timed ? "wall-time speed-up over detecting every frame" : "frames per detector run",
                 "text-anchor='middle'");
   text += label(-(kTop + kBottom) / 2.0, 18, "agreement", "text-anchor='middle' transform='rotate(-90)'");
 
@@ -67,7 +67,7 @@ std::string Comparison::svg() const {
         "<g clip-path='url(#axes)'>\n";
     std::string points;
     for (; trial != trials.end() && trial->method == method; ++trial) {
-      const double x = across(every_frame_seconds / trial->seconds), y = down(trial->agreement);
+      const double x = across(trial->speed_up), y = down(trial->agreement);
       points += place(x, y) + " ";
       text += concat("<circle r='3.5' cx='", number(x), "' cy='", number(y), "' fill='", colour, "'/>\n");
     }

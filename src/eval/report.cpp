@@ -17,8 +17,8 @@ OrderedJson to_json(const Trial& trial, const Comparison& comparison) {
       {"worst_agreement", rounded(trial.worst_agreement, 4)},
       {"frames_per_run",
        rounded(static_cast<double>(comparison.frames) / static_cast<double>(trial.detector_runs), 2)},
-      {"seconds", rounded(trial.seconds, 3)},
-      {"speed_up", rounded(comparison.every_frame_seconds / trial.seconds, 2)},
+      {"seconds", comparison.timed ? OrderedJson(rounded(trial.seconds, 3)) : OrderedJson()},
+      {"speed_up", rounded(trial.speed_up, 2)},
       {"rerun_seconds", trial.rerun_seconds ? OrderedJson(rounded(*trial.rerun_seconds, 3)) : OrderedJson()}};
 }
 
@@ -75,8 +75,11 @@ std::string Comparison::table() const {
     }
     text += concat(trim(line), "\n");
   }
-  text += concat("Detecting all ", frames, " frames takes ", number_text(rounded(every_frame_seconds, 1)),
-                 " s.\n");
+  text +=
+      timed
+          ? concat("Detecting all ", frames, " frames takes ", number_text(rounded(every_frame_seconds, 1)),
+                   " s.\n")
+          : "Without the model that made the answers, nothing is timed: speed is counted in detector runs.\n";
   if (lead)
     text += concat("At equal agreement, auto is ", number_text(rounded(*lead, 2)),
                    " times as fast as the best rival.\n");

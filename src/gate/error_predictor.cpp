@@ -1,22 +1,8 @@
 #include "gate/error_predictor.h"
 
 namespace offramp {
-namespace {
-
-/// Bends the range of scores so that `from` comes to lie at `to`.
-float rescaled(float score, float from, float to) {
-  if (from == to) return score;
-  return score < from ? score / from * to : std::lerp(to, 1.0F, (score - from) / (1 - from));
-}
-
-}  // namespace
-
 ErrorPredictor::ErrorPredictor(std::shared_ptr<const TinyTeem> exit, float min_score, Mask mask)
-    : exit_(std::move(exit)),
-      mask_(std::move(mask)),
-      min_score_(min_score),
-      tracked_min_score_(std::max(min_score, kUsualMinScore)),
-      tracker_(tracked_min_score_) {}
+    : exit_(std::move(exit)), mask_(std::move(mask)), tracker_(min_score) {}
 
 void ErrorPredictor::start() {
   maps_.reset();
@@ -66,7 +52,7 @@ void ErrorPredictor::judge() {
 
 Mistakes ErrorPredictor::correct(std::span<const Detection> found) {
   std::vector<Detection> boxes = frame().shrunk(found);
-  for (Detection& box : boxes) box.score = rescaled(box.score, min_score_, tracked_min_score_);
+
   std::erase_if(boxes, [](const Detection& box) { return box.score < kFaintScore; });
   const std::vector<Detection> before = tracker_.shown();
   const std::vector<int> partners = match_shown(before, boxes);
@@ -87,12 +73,6 @@ Mistakes ErrorPredictor::correct(std::span<const Detection> found) {
   if (maps_) statistics_->see_run(*maps_, news, boxes);
   age_ = speck_frames_ = 0;
   return unmatched;
-}
-
-std::vector<Detection> ErrorPredictor::shown() const {
-  std::vector<Detection> boxes = frame().enlarged(tracker_.shown());
-  for (Detection& box : boxes) box.score = rescaled(box.score, tracked_min_score_, min_score_);
-  return boxes;
 }
 
 BoxCounts ErrorPredictor::census() const {

@@ -17,7 +17,7 @@ inline constexpr float kUsualMinScore = 0.7F;
 class ErrorPredictor {
  public:
   /// Without an `exit` it forecasts nothing, which serves to gather the first training data.
-  /// Changes count only in `mask`.
+  /// `min_score` is `kUsualMinScore` or more. Changes count only in `mask`.
   ErrorPredictor(std::shared_ptr<const TinyTeem> exit, float min_score, Mask mask = {});
 
   /// Takes the next frame. False if the detector has to see it: it is the first, or has a new size.
@@ -27,7 +27,7 @@ class ErrorPredictor {
   /// Takes the detector's boxes for that frame, best first. Returns how many boxes had had no partner.
   Mistakes correct(std::span<const Detection> found);
 
-  std::vector<Detection> shown() const;
+  std::vector<Detection> shown() const { return frame().enlarged(tracker_.shown()); }
   /// The expected numbers of boxes without a partner.
   const Mistakes& forecast() const { return forecast_; }
   /// The training footage has few objects so small that they are only a speck here, but other detectors find
@@ -46,8 +46,6 @@ class ErrorPredictor {
 
   std::shared_ptr<const TinyTeem> exit_;
   Mask mask_;
-  /// A detector whose boxes count from a low score has its scores raised to the range that the exit knows.
-  float min_score_, tracked_min_score_;
   Floats watched_;
   Tracker tracker_;
   std::optional<SceneStatistics> statistics_;

@@ -8,6 +8,21 @@ DetectorScheduler::DetectorScheduler(ErrorPredictor predictor, const TemporalExi
       controller_(controller),
       audit_(agreement, controller.entropy_threshold()) {}
 
+DetectorScheduler::Outcome DetectorScheduler::step(SmallFrame frame, double time, const Detect& detect,
+                                                   double notice, const std::function<void()>& observe) {
+  const bool needed = needs_detector(std::move(frame), time, notice);
+  if (observe) observe();
+  if (!needed) return Outcome::skipped;
+  if (const auto found = detect(has_usable_boxes() ? audit_.expected_loss() : 1)) {
+    const bool audited = reason_ == Reason::chance;
+    correct(*found);
+    return audited ? Outcome::audited : Outcome::detected;
+  }
+  if (!has_usable_boxes()) return Outcome::dropped;
+  audit_.skipped(predictor_.census());
+  return Outcome::deferred;
+}
+
 bool DetectorScheduler::needs_detector(SmallFrame frame, double time, double notice) {
   const bool known = predictor_.look(std::move(frame)) && reason_ != Reason::fresh_start;
   time_ = time;
@@ -42,11 +57,6 @@ void DetectorScheduler::correct(std::span<const Detection> found) {
 
 bool DetectorScheduler::has_usable_boxes() const {
   return reason_ != Reason::fresh_start && time_ - detected_time_ < controller_.max_age();
-}
-
-bool DetectorScheduler::defer() {
-  if (has_usable_boxes()) audit_.skipped(predictor_.census());
-  return has_usable_boxes();
 }
 
 }  // namespace offramp

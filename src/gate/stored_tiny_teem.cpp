@@ -1,61 +1,83 @@
 #include "gate/stored_tiny_teem.h"
 
-#include <ATen/ops/from_blob.h>
+#include <cstring>
 
-#include "backends/native/store/exits_file.h"
-#include "backends/native/store/weights.h"
-#include "hub/catalogue.h"
+#include "base/installation.h"
+#include "base/tensor_file.h"
+#include "gate/tiny_teem.h"
 
 namespace offramp {
 namespace {
 
 constexpr std::array<const char*, kSubjects> kNetworkNames{"tracks", "spots", "frame", "edges"};
 
+template <class Number>
+using Rows = Eigen::Matrix<Number, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+
+template <class Number>
+constexpr const char* kTypeName = std::is_same_v<Number, float> ? "F32" : "F16";
+
+/// Removes a vector or a matrix from `tensors`.
+template <class Number>
+Eigen::MatrixXf take(StoredTensors& tensors, const std::string& name, const std::vector<int64_t>& shape,
+                     const std::string& origin) {
+  const auto stored = tensors.extract(name);
+  if (stored.empty()) throw ModelError(origin, " does not fit the network: ", name, " is missing");
+  if (stored.mapped().shape != shape || stored.mapped().type != kTypeName<Number>)
+    throw ModelError(origin, " does not fit the network: ", name, " has another shape or type");
+  Rows<Number> values(shape[0], shape.size() > 1 ? shape[1] : 1);
+  std::memcpy(static_cast<void*>(values.data()), stored.mapped().bytes.data(), stored.mapped().bytes.size());
+  if (!values.template cast<float>().allFinite())
+    throw ModelError(origin, " does not fit the network: ", name, " holds NaN or infinite values");
+  return values.template cast<float>();
+}
+
+template <class Number>
+StoredTensor to_stored(const Eigen::MatrixXf& values, const std::vector<int64_t>& shape) {
+  const auto rows = std::make_shared<Rows<Number>>(values.cast<Number>());
+  return {kTypeName<Number>,
+          shape,
+          {reinterpret_cast<uint8_t*>(rows->data()), rows->size() * sizeof(Number)},
+          rows};
+}
+
 }  // namespace
 
-TinyTeem::Layer to_layer(const at::Tensor& weight, const at::Tensor& bias) {
-  return {
-      Eigen::Map<const Floats>(weight.contiguous().const_data_ptr<float>(), weight.size(0), weight.size(1)),
-      Eigen::Map<const Eigen::VectorXf>(bias.contiguous().const_data_ptr<float>(), bias.size(0))};
-}
-
-std::pair<at::Tensor, at::Tensor> to_tensors(TinyTeem::Layer layer) {
-  return {at::from_blob(layer.weight.data(), {layer.weight.cols(), layer.weight.rows()})
-              .t()
-              .clone(at::MemoryFormat::Contiguous),
-          at::from_blob(layer.bias.data(), {layer.bias.size()}).clone()};
-}
-
 std::shared_ptr<const TinyTeem> read_tiny_teem(const std::filesystem::path& folder) try {
-  const ExitsFile file =
-      ExitsFile::read(folder.empty() ? shipped_models_folder() / TinyTeem::kName : folder, kTinyTeemFile);
-  const Weights weights(file.tensors, file.origin);
+  const std::string origin = folder / kTinyTeemFile;
+  StoredTensors tensors = TrainedFile::read(origin).tensors;
   const auto exit = std::make_shared<TinyTeem>();
   for (int subject = 0; subject < kSubjects; ++subject) {
-    int64_t inputs = GateFeatures::kCounts[subject];
     for (int index = 0; index < TinyTeem::kLayers; ++index) {
-      const Weights layer = weights[kNetworkNames[subject]][index];
-      const at::Tensor weight = layer.get("weight", {TinyTeem::outputs(subject, index), inputs});
-      inputs = weight.size(0);
-      exit->networks[subject][index] = to_layer(weight, layer.get("bias", {inputs}));
+      const std::string name = concat(kNetworkNames[subject], ".", index);
+      const int outputs = TinyTeem::outputs(subject, index);
+      exit->networks[subject][index] = {
+          take<Eigen::half>(tensors, name + ".weight", {outputs, TinyTeem::inputs(subject, index)}, origin),
+          take<float>(tensors, name + ".bias", {outputs}, origin)};
     }
   }
-  weights.check_all_read();
+  if (!tensors.empty())
+    throw ModelError(origin, " does not fit the network: it has no layer for ", tensors.begin()->first);
   return exit;
 } catch (const InputError& error) {
   throw ModelError(error.what());
 }
 
 void write_tiny_teem(const TinyTeem& exit, const std::filesystem::path& folder) {
-  ExitsFile file;
+  TrainedFile file;
   for (int subject = 0; subject < kSubjects; ++subject) {
     for (int index = 0; index < TinyTeem::kLayers; ++index) {
       const std::string name = concat(kNetworkNames[subject], ".", index);
-      std::tie(file.tensors[name + ".weight"], file.tensors[name + ".bias"]) =
-          to_tensors(exit.networks[subject][index]);
+      const auto& [weight, bias] = exit.networks[subject][index];
+      file.tensors[name + ".weight"] = to_stored<Eigen::half>(weight, {weight.rows(), weight.cols()});
+      file.tensors[name + ".bias"] = to_stored<float>(bias, {bias.size()});
     }
   }
-  file.write(folder, kTinyTeemFile);
+  file.write(folder / kTinyTeemFile);
+}
+
+std::shared_ptr<const TinyTeem> tiny_teem_of(const ModelInfo& model) {
+  return model.trained_gate ? model.trained_gate : read_tiny_teem(shipped_models_folder() / TinyTeem::kName);
 }
 
 }  // namespace offramp

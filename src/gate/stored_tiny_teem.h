@@ -1,23 +1,20 @@
 #pragma once
 
-#include <ATen/core/Tensor.h>
-
 #include <filesystem>
 #include <memory>
 
-#include "gate/tiny_teem.h"
+#include "offramp/model_interfaces.h"
 
 namespace offramp {
 
 /// The first exit has a file of its own, since it fits any detector.
 inline constexpr const char* kTinyTeemFile = "gate.safetensors";
 
-/// An empty `folder` means the exit that Offramp ships.
 std::shared_ptr<const TinyTeem> read_tiny_teem(const std::filesystem::path& folder);
 void write_tiny_teem(const TinyTeem& exit, const std::filesystem::path& folder);
 
-// A layer from and to its weight and bias.
-TinyTeem::Layer to_layer(const at::Tensor& weight, const at::Tensor& bias);
-std::pair<at::Tensor, at::Tensor> to_tensors(TinyTeem::Layer layer);
+/// The model's own, or else the shipped one, which is read only now: a model that is never gated does not
+/// need it.
+std::shared_ptr<const TinyTeem> tiny_teem_of(const ModelInfo& model);
 
 }  // namespace offramp

@@ -39,6 +39,10 @@ struct TinyTeem {
     return layer < kLayers - 1 ? 32 : subject == kEdges ? 1 : kOutcomes;
   }
 
+  static constexpr int inputs(int subject, int layer) {
+    return layer == 0 ? GateFeatures::kCounts[subject] : outputs(subject, layer - 1);
+  }
+
   std::array<Network, kSubjects> networks;
 };
 

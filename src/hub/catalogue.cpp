@@ -1,11 +1,9 @@
 #include "hub/catalogue.h"
 
-#include <dlfcn.h>
-
-#include <cstdlib>
+#include <algorithm>
+#include <array>
 #include <set>
 
-#include "backends/native/store/exits_file.h"
 #include "base/files.h"
 #include "base/json.h"
 #include "hub/download.h"
@@ -13,45 +11,46 @@
 namespace offramp {
 namespace {
 
-std::string environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 const Json& downloadable_models() {
   static const Json models = read_json(shipped_models_folder() / "catalogue.json").at("models");
   return models;
 }
 
 std::string url_of(const Json& file) {
-  if (file.contains("url")) return file.at("url");
-  std::string hub = environment("HF_ENDPOINT");
-  if (hub.empty()) hub = "https://huggingface.co";
-  if (hub.ends_with('/')) hub.pop_back();
-  return hub + "/" + file.at("hub").get<std::string>();
+  return file.contains("url") ? file.at("url").get<std::string>()
+                              : hub_address() + "/" + file.at("hub").get<std::string>();
 }
 
 }  // namespace
 
-fs::path cache_folder() {
-  if (fs::path chosen = environment("OFFRAMP_CACHE"); !chosen.empty()) return chosen;
-  if (const fs::path caches = environment("XDG_CACHE_HOME"); !caches.empty()) return caches / "offramp";
-  if (const fs::path home = environment("HOME"); !home.empty()) return home / ".cache/offramp";
-  throw InputError("there is no home folder to cache models in; set OFFRAMP_CACHE");
+bool holds_built_in_network(const fs::path& folder) {
+  std::error_code unreadable;
+  return std::ranges::any_of(std::array{kWeightsFile, kExitsFile, kCalibrationFile},
+                             [&](const char* name) { return fs::exists(folder / name, unreadable); });
 }
 
-fs::path shipped_models_folder() {
-  Dl_info library{};
-  dladdr(reinterpret_cast<void*>(&shipped_models_folder), &library);
-  return fs::weakly_canonical(fs::weakly_canonical(library.dli_fname).parent_path() /
-                              OFFRAMP_MODELS_FROM_LIBRARY);
+std::string hub_address() {
+  std::string hub = environment("HF_ENDPOINT");
+  if (hub.ends_with('/')) hub.pop_back();
+  return hub.empty() ? "https://huggingface.co" : hub;
+}
+
+std::string catalogue_name_of(const std::string& repository) {
+  for (const auto& [name, model] : downloadable_models().items()) {
+    if (model.at("files")
+            .value(kWeightsFile, Json::object())
+            .value("hub", "")
+            .starts_with(repository + "/resolve/"))
+      return name;
+  }
+  return "";
 }
 
 std::vector<std::string> catalogue_names() {
   std::set<std::string> names;
   for (const auto& model : downloadable_models().items()) names.insert(model.key());
   for (const auto& entry : fs::directory_iterator(shipped_models_folder())) {
-    if (fs::exists(entry.path() / ExitsFile::kName)) names.insert(entry.path().filename());
+    if (fs::exists(entry.path() / kExitsFile)) names.insert(entry.path().filename());
   }
   return {names.begin(), names.end()};
 }
@@ -59,8 +58,7 @@ std::vector<std::string> catalogue_names() {
 bool is_downloadable(const std::string& name) { return downloadable_models().contains(name); }
 
 fs::path cached_weights(const std::string& name) {
-  return cache_folder() / "models" / name /
-         downloadable_models().at(name).value("weights", "model.safetensors");
+  return cache_folder() / "models" / name / downloadable_models().at(name).value("weights", kWeightsFile);
 }
 
 fs::path fetch_model(const std::string& name, const Progress& progress) {

@@ -4,16 +4,25 @@
 #include <string>
 #include <vector>
 
+#include "base/installation.h"
 #include "base/json.h"
 #include "offramp/progress.h"
 
 namespace offramp {
 
-/// $OFFRAMP_CACHE, or `offramp` in the user's cache folder.
-std::filesystem::path cache_folder();
+// In a model folder of a built-in network.
+inline constexpr const char* kWeightsFile = "model.safetensors";
+inline constexpr const char* kExitsFile = "exits.safetensors";
+inline constexpr const char* kCalibrationFile = "calibration.safetensors";
 
-/// The installed copy of `models/`, found beside this library.
-std::filesystem::path shipped_models_folder();
+/// Whether a folder has any of those.
+bool holds_built_in_network(const std::filesystem::path& folder);
+
+/// $HF_ENDPOINT or Hugging Face's hub, without a slash at its end.
+std::string hub_address();
+
+/// The catalogue's name for the weights of OWNER/NAME on the hub; or nothing.
+std::string catalogue_name_of(const std::string& repository);
 
 /// The names that need no path.
 std::vector<std::string> catalogue_names();

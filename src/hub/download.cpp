@@ -1,6 +1,7 @@
 #include "hub/download.h"
 
 #include "base/text.h"
+#include "offramp/engine.h"
 #include "offramp/error.h"
 
 #if OFFRAMP_WITH_DOWNLOADS
@@ -17,7 +18,7 @@ namespace offramp {
 namespace {
 
 struct Transfer {
-  AtomicFile& file;
+  std::function<void(std::string_view bytes)> take;
   const Progress& progress;
   std::string task;
   std::exception_ptr failure{};
@@ -36,7 +37,7 @@ struct Transfer {
 
 size_t receive(char* data, size_t /*one*/, size_t bytes, void* context) {
   auto& transfer = *static_cast<Transfer*>(context);
-  return transfer.attempt([&] { transfer.file.write({data, bytes}); }) ? bytes : 0;
+  return transfer.attempt([&] { transfer.take({data, bytes}); }) ? bytes : 0;
 }
 
 int report(void* context, curl_off_t total, curl_off_t done, curl_off_t /*to_send*/, curl_off_t /*sent*/) {
@@ -50,7 +51,7 @@ void download(const std::string& url, Transfer transfer) {
   const std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> curl(curl_easy_init(), curl_easy_cleanup);
   std::array<char, CURL_ERROR_SIZE> detail{};
   curl_easy_setopt(curl.get(), CURLOPT_URL, url.c_str());
-  curl_easy_setopt(curl.get(), CURLOPT_USERAGENT, "offramp/" OFFRAMP_VERSION);
+  curl_easy_setopt(curl.get(), CURLOPT_USERAGENT, ("offramp/" + version()).c_str());
   curl_easy_setopt(curl.get(), CURLOPT_FOLLOWLOCATION, 1L);
   curl_easy_setopt(curl.get(), CURLOPT_MAXREDIRS, 10L);
   curl_easy_setopt(curl.get(), CURLOPT_FAILONERROR, 1L);
@@ -86,6 +87,17 @@ bool has_checksum(const fs::path& path, const std::string& sha256) {
   return hex.starts_with(sha256);
 }
 
+std::string fetch_text(const std::string& url, const Progress& progress) {
+  constexpr size_t kMostBytes = size_t{16} << 20;
+  std::string text;
+  const auto take = [&](std::string_view bytes) {
+    if (text.append(bytes).size() > kMostBytes)
+      throw DownloadError(without_password(url), " gives over 16 MB");
+  };
+  download(url, {take, progress, "asking the hub"});
+  return text;
+}
+
 void fetch_checked(const std::string& url, const std::string& sha256, const fs::path& path,
                    const Progress& progress) {
   if (has_checksum(path, sha256)) return;
@@ -93,7 +105,7 @@ void fetch_checked(const std::string& url, const std::string& sha256, const fs::
   AtomicFile file(path);
   const std::string task = "downloading " + path.filename().string() + " (MB)";
   try {
-    download(url, {file, progress, task});
+    download(url, {[&](std::string_view bytes) { file.write(bytes); }, progress, task});
   } catch (const DownloadError& error) {
     if (!fs::exists(path)) throw;
     throw DownloadError(path.string(), " is damaged, and we ", error.what());
@@ -111,6 +123,10 @@ void fetch_checked(const std::string& url, const std::string& sha256, const fs::
 // Without a library for SHA-256, no file can be shown to be a known one.
 bool offramp::has_checksum(const std::filesystem::path& /*path*/, const std::string& /*sha256*/) {
   return false;
+}
+
+std::string offramp::fetch_text(const std::string& /*url*/, const Progress& /*progress*/) {
+  throw DownloadError("this build has no downloads");
 }
 
 void offramp::fetch_checked(const std::string& url, const std::string& /*sha256*/,

@@ -4,10 +4,7 @@
 #include <cmath>
 #include <vector>
 
-#include "backends/native/ops/buffer.h"
-#include "backends/native/ops/thread_scope.h"
-#include "base/parallel.h"
-#include "image/resample_kernels.h"
+#include "offramp/error.h"
 
 namespace offramp {
 namespace {
@@ -18,38 +15,6 @@ double filter_weight(Interpolation interpolation, double distance) {
   if (x < 1) return (1.5 * x - 2.5) * x * x + 1;  // Keys' cubic with a = -0.5.
   return x < 2 ? ((-0.5 * x + 2.5) * x - 4) * x + 2 : 0;
 }
-
-/// The weights along one axis.
-class Axis {
- public:
-  /// `extent` is the picture's length in samples: less than `samples` for the chroma of an odd size.
-  Axis(int samples, double extent, int resized, int cropped, Interpolation interpolation) : first_(cropped) {
-    const double step = extent / resized;
-    const double stretch = interpolation == Interpolation::aliased_bilinear ? 1 : std::max(step, 1.0);
-    const double reach = stretch * (interpolation == Interpolation::bicubic ? 2 : 1);
-    const double skipped = std::nearbyint((resized - cropped) / 2.0);  // Ties go to even, as in torchvision.
-    taps_ = std::min(samples, static_cast<int>(std::ceil(2 * reach)));
-    weights_.resize(static_cast<size_t>(cropped) * taps_);
-    for (int i = 0; i < cropped; ++i) {
-      const double centre = (skipped + i + 0.5) * step - 0.5;
-      first_[i] = std::clamp(static_cast<int>(std::floor(centre - reach)) + 1, 0, samples - taps_);
-      float* const weights = &weights_[static_cast<size_t>(i) * taps_];
-      float sum = 0;
-      for (int tap = 0; tap < taps_; ++tap) {
-        weights[tap] = static_cast<float>(filter_weight(interpolation, (first_[i] + tap - centre) / stretch));
-        sum += weights[tap];
-      }
-      for (int tap = 0; tap < taps_; ++tap) weights[tap] /= sum;
-    }
-  }
-
-  kernels::Filter filter() const { return {first_.data(), weights_.data(), taps_}; }
-
- private:
-  std::vector<int> first_;
-  std::vector<float> weights_;
-  int taps_;
-};
 
 void set_yuv_to_rgb(const FrameView& frame, kernels::ColourTransform& colour) {
   // The shares of red and blue in luma, from ITU-R BT.601, BT.709 and BT.2020.
@@ -90,66 +55,85 @@ Size scale_short_side(Size size, int short_side) {
           static_cast<int>(int64_t{size.height} * short_side / shorter)};
 }
 
-void preprocess(const FrameView& frame, const Resampling& resampling, const Normalisation& normalisation,
-                float* out) {
-  frame.check();
-  const Size resized = resampling.resized;
-  const Size cropped = resampling.cropped;
-  const int width = frame.size.width;
-  const int height = frame.size.height;
-  const bool yuv = frame.plane_count() > 1;
-  const Axis across(width, width, resized.width, cropped.width, resampling.interpolation);
-  const Axis down(height, height, resized.height, cropped.height, resampling.interpolation);
-  const Axis chroma_down = yuv ? Axis(frame.plane_size(1).height, height / 2.0, resized.height,
-                                      cropped.height, resampling.interpolation)
-                               : down;
-  const kernels::ColourTransform colour = colour_transform(frame, normalisation);
-  const int64_t step = yuv ? 3 : frame.bytes_per_pixel(0);
-  const int64_t line_size = width * step + 4;
-  const int64_t plane_size = width + 1;
-
-  parallel_ranges(cropped.height, 32, [&](int64_t begin, int64_t end) {
-    const Buffer scratch = borrow_floats(line_size + 3 * plane_size);
-    float* const line = scratch.get();
-    std::fill(line + width * step, line + line_size, 0.0F);
-    const auto blend = [&](int plane, int64_t y, float* to) {
-      kernels::resample_down(frame.planes[plane].data, frame.planes[plane].stride,
-                             int64_t{frame.plane_size(plane).width} * frame.bytes_per_pixel(plane),
-                             (plane == 0 ? down : chroma_down).filter(), y, to);
-    };
-    for (int64_t y = begin; y < end; ++y) {
-      if (yuv) {
-        float* const planes = line + line_size;
-        for (int plane = 0; plane < frame.plane_count(); ++plane)
-          blend(plane, y, planes + plane * plane_size);
-        const int64_t chroma_step = frame.bytes_per_pixel(1);
-        const float* const u = planes + plane_size;
-        const float* const v = u + (frame.format == PixelFormat::nv12 ? 1 : plane_size);
-        for (int64_t x = 0; x < width; ++x) {
-          line[3 * x] = planes[x];
-          line[3 * x + 1] = u[x / 2 * chroma_step];
-          line[3 * x + 2] = v[x / 2 * chroma_step];
-        }
-      } else {
-        blend(0, y, line);
-      }
-      kernels::resample_across(line, step, across.filter(), colour, cropped.width,
-                               out + y * cropped.width * 3);
+Resampler::Axis::Axis(int samples, double extent, int resized, int cropped, Interpolation interpolation)
+    : first_(cropped) {
+  const double step = extent / resized;
+  const double stretch = interpolation == Interpolation::aliased_bilinear ? 1 : std::max(step, 1.0);
+  const double reach = stretch * (interpolation == Interpolation::bicubic ? 2 : 1);
+  const double skipped = std::nearbyint((resized - cropped) / 2.0);  // Ties go to even, as in torchvision.
+  taps_ = std::min(samples, static_cast<int>(std::ceil(2 * reach)));
+  weights_.resize(static_cast<size_t>(cropped) * taps_);
+  for (int i = 0; i < cropped; ++i) {
+    const double centre = (skipped + i + 0.5) * step - 0.5;
+    first_[i] = std::clamp(static_cast<int>(std::floor(centre - reach)) + 1, 0, samples - taps_);
+    float* const weights = &weights_[static_cast<size_t>(i) * taps_];
+    float sum = 0;
+    for (int tap = 0; tap < taps_; ++tap) {
+      weights[tap] = static_cast<float>(filter_weight(interpolation, (first_[i] + tap - centre) / stretch));
+      sum += weights[tap];
     }
-  });
+    for (int tap = 0; tap < taps_; ++tap) weights[tap] /= sum;
+  }
+}
+
+Resampler::Resampler(const FrameView& frame, const Resampling& resampling, const Normalisation& normalisation)
+    : frame_((frame.check(), frame)),
+      width_(resampling.cropped.width),
+      across_(frame.size.width, frame.size.width, resampling.resized.width, width_, resampling.interpolation),
+      down_(frame.size.height, frame.size.height, resampling.resized.height, resampling.cropped.height,
+            resampling.interpolation),
+      chroma_down_(frame.plane_size(1).height, frame.size.height / 2.0, resampling.resized.height,
+                   frame.plane_count() > 1 ? resampling.cropped.height : 0, resampling.interpolation),
+      colour_(colour_transform(frame, normalisation)),
+      step_(frame.plane_count() > 1 ? 3 : frame.bytes_per_pixel(0)),
+      line_(frame.size.width * step_ + kernels::kLinePadding),
+      planes_(frame.plane_count() > 1 ? 3 * (frame.size.width + kernels::kLinePadding) : 0) {}
+
+void Resampler::blend_down(int64_t y) {
+  const auto blend = [&](int plane, float* to) {
+    kernels::resample_down(frame_.planes[plane].data, frame_.planes[plane].stride,
+                           int64_t{frame_.plane_size(plane).width} * frame_.bytes_per_pixel(plane),
+                           (plane == 0 ? down_ : chroma_down_).filter(), y, to);
+  };
+  if (planes_.empty()) return blend(0, line_.data());
+  const size_t plane_size = planes_.size() / 3;
+  for (int plane = 0; plane < frame_.plane_count(); ++plane) blend(plane, &planes_[plane * plane_size]);
+  const int64_t chroma_step = frame_.bytes_per_pixel(1);
+  const float* const luma = planes_.data();
+  const float* const u = luma + plane_size;
+  const float* const v = u + (frame_.format == PixelFormat::nv12 ? 1 : plane_size);
+  float* const line = line_.data();
+  for (int64_t x = 0; x < frame_.size.width; ++x) {
+    line[3 * x] = luma[x];
+    line[3 * x + 1] = u[x / 2 * chroma_step];
+    line[3 * x + 2] = v[x / 2 * chroma_step];
+  }
+}
+
+void Resampler::line(int64_t y, const std::array<float*, 3>& out, int64_t step) {
+  blend_down(y);
+  kernels::resample_across(line_.data(), step_, across_.filter(), colour_, width_, {out, step});
+}
+
+void copy_pixels(const FrameView& frame, PixelFormat order, uint8_t* out) {
+  if (order != PixelFormat::rgb && order != PixelFormat::bgr)
+    throw InputError("pixels are copied as RGB or BGR");
+  Resampler resampler(frame, {frame.size, frame.size}, kZeroTo255);
+  std::vector<float> levels(size_t{3} * frame.size.width);
+  const int red = order == PixelFormat::rgb ? 0 : 2;
+  for (int y = 0; y < frame.size.height; ++y) {
+    resampler.line(y, {&levels[red], &levels[1], &levels[2 - red]}, 3);
+    // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is never negative, and this vectorises.
+    out = std::ranges::transform(levels, out, [](float level) {
+            return static_cast<uint8_t>(level + 0.5F);
+          }).out;
+  }
 }
 
 Picture to_rgb(const FrameView& frame) {
   frame.check();
-  constexpr float kLevel = 1.0F / 255;
-  const int64_t count = int64_t{3} * frame.size.width * frame.size.height;
-  const Buffer levels = borrow_floats(count);
-  const ThreadScope alone(1);  // It may be called from a detector that has threads of its own.
-  preprocess(frame, {frame.size, frame.size}, {{0, 0, 0}, {kLevel, kLevel, kLevel}}, levels.get());
-  const std::shared_ptr<uint8_t[]> bytes(new uint8_t[count]);
-  std::transform(levels.get(), levels.get() + count, bytes.get(),
-                 // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is never negative, and this vectorises.
-                 [](float level) { return static_cast<uint8_t>(level + 0.5F); });
+  const std::shared_ptr<uint8_t[]> bytes(new uint8_t[size_t{3} * frame.size.width * frame.size.height]);
+  copy_pixels(frame, PixelFormat::rgb, bytes.get());
   return {FrameView::packed(bytes.get(), frame.size), bytes};
 }
 

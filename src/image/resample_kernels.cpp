@@ -51,7 +51,7 @@ HWY_INLINE Pixel load_pixel(const float* samples) {
 }
 
 void resample_across(const float* line, int64_t step, Filter filter, const ColourTransform& colour,
-                     int64_t width, float* out) {
+                     int64_t width, const Channels& out) {
   const Pixel mix[3] = {load_pixel(colour.mix[0]), load_pixel(colour.mix[1]), load_pixel(colour.mix[2])};
   const Pixel offset = load_pixel(colour.offset);
   const Pixel scale = load_pixel(colour.scale);
@@ -66,7 +66,7 @@ void resample_across(const float* line, int64_t step, Filter filter, const Colou
     Pixel rgb = offset + sum[0] * mix[0] + sum[1] * mix[1] + sum[2] * mix[2];
     rgb = rgb > black ? rgb : black;
     rgb = (rgb < white ? rgb : white) * scale + shift;
-    for (int channel = 0; channel < 3; ++channel) out[3 * x + channel] = rgb[channel];
+    for (int channel = 0; channel < 3; ++channel) out.first[channel][x * out.step] = rgb[channel];
   }
 }
 
@@ -84,7 +84,7 @@ void resample_down(const uint8_t* pixels, std::ptrdiff_t stride, int64_t count, 
 
 HWY_EXPORT(resample_across);
 void resample_across(const float* line, int64_t step, Filter filter, const ColourTransform& colour,
-                     int64_t width, float* out) {
+                     int64_t width, const Channels& out) {
   HWY_DYNAMIC_DISPATCH(resample_across)(line, step, filter, colour, width, out);
 }
 

@@ -1,9 +1,13 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
 namespace offramp::kernels {
+
+/// How many floats past the end of a line the kernels may read.
+inline constexpr int kLinePadding = 4;
 
 /// A one-dimensional filter: output `i` is the sum of `taps` inputs from `first[i]`, times its weights.
 struct Filter {
@@ -20,6 +24,11 @@ struct ColourTransform {
   float shift[4];
 };
 
+struct Channels {
+  std::array<float*, 3> first;
+  int64_t step;  ///< From one pixel to the next.
+};
+
 /// Output line `y` of the vertical pass, over `count` bytes of each line.
 void resample_down(const uint8_t* pixels, std::ptrdiff_t stride, int64_t count, Filter filter, int64_t y,
                    float* line);
@@ -27,6 +36,6 @@ void resample_down(const uint8_t* pixels, std::ptrdiff_t stride, int64_t count, 
 /// The horizontal pass over pixels that lie `step` floats apart, giving `width` pixels of three floats.
 /// Reads four floats at every pixel.
 void resample_across(const float* line, int64_t step, Filter filter, const ColourTransform& colour,
-                     int64_t width, float* out);
+                     int64_t width, const Channels& out);
 
 }  // namespace offramp::kernels

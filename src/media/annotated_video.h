@@ -4,7 +4,7 @@
 
 namespace offramp {
 
-/// An H.264 MP4 at the size of its first frame. Boxes are green when fresh and blue when reused.
+/// An H.264 MP4 at the size of its first frame.
 std::unique_ptr<ResultWriter> open_annotated_video(const std::filesystem::path& path, int threads);
 
 }  // namespace offramp

@@ -1,6 +1,6 @@
-#include "backends/native/ops/thread_scope.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "base/threads.h"
 #include "media/pictures.h"
 #include "media/read_ahead.h"
 #include "media/video_file.h"

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <iomanip>
+#include <utility>
 
 #include "base/text.h"
 
@@ -89,16 +90,11 @@ void VideoFile::find_video() {
 
 void VideoFile::open_decoder(int threads) {
   const AVCodecParameters& stored = *stream_->codecpar;
-  const AVCodec* codec = avcodec_find_decoder(stored.codec_id);
-  if (codec == nullptr) refuse(concat("this FFmpeg has no decoder for ", avcodec_get_name(stored.codec_id)));
-  decoder_ = ffmpeg::own(avcodec_alloc_context3(codec));
-  int status = avcodec_parameters_to_context(decoder_.get(), &stored);
-  decoder_->pkt_timebase = stream_->time_base;
-  decoder_->max_pixels = kMaxPixels;
-  decoder_->thread_count = threads;
-  decoder_->thread_type = FF_THREAD_SLICE;  // With frame threads, FFmpeg 5 loses the marks on damaged frames.
-  if (status >= 0) status = avcodec_open2(decoder_.get(), codec, nullptr);
-  if (status < 0) refuse(ffmpeg::error_text(status));
+  try {
+    decoder_.emplace(*stream_, threads, is_live_);
+  } catch (const InputError& error) {
+    refuse(error.what());
+  }
 
   // PNG's interlacing is only an order of storage, but FFmpeg marks it like television's.
 
@@ -131,9 +127,9 @@ int VideoFile::read_packet() {
   return status;
 }
 
-void VideoFile::feed_decoder() {
+const AVPacket* VideoFile::next_video_packet() {
   constexpr int kMostFailures = 100;
-  for (int failures = 0; failures < kMostFailures;) {
+  for (int failures = 0; !drained_ && failures < kMostFailures;) {
     const int status = read_packet();
     if (status == AVERROR_EOF) break;
     if (status < 0) {
@@ -152,29 +148,21 @@ void VideoFile::feed_decoder() {
       ++frames_;
       continue;
     }
-    const bool rejected = avcodec_send_packet(decoder_.get(), packet_.get()) < 0;
-    if (rejected || read_error_ != 0 || (packet_->flags & AV_PKT_FLAG_CORRUPT) != 0)
+    if (std::exchange(read_error_, 0) != 0 || (packet_->flags & AV_PKT_FLAG_CORRUPT) != 0)
       report_damage(seconds(packet_->pts));
-    read_error_ = 0;
-    return;
+    return packet_.get();
   }
-  avcodec_send_packet(decoder_.get(), nullptr);
   drained_ = true;
+  return nullptr;
 }
 
 std::optional<Frame> VideoFile::next() {
-  constexpr int kMostFailuresAtEnd = 64;  // More than any decoder holds back.
-  ffmpeg::Owned<AVFrame> decoded = ffmpeg::own(av_frame_alloc());
-  for (int failures = 0; !finished_;) {
-    const int status = avcodec_receive_frame(decoder_.get(), decoded.get());
-    if (status >= 0) return to_frame(std::move(decoded));
-    if (status != AVERROR_EOF && status != AVERROR(EAGAIN)) report_damage(time_);
-    if (status == AVERROR_EOF || (drained_ && ++failures > kMostFailuresAtEnd)) {
-      finish();
-    } else if (!drained_) {
-      feed_decoder();
-    }
-  }
+  if (finished_) return std::nullopt;
+  ffmpeg::Owned<AVFrame> decoded = decoder_->next(
+      [&] { return next_video_packet(); },
+      [&](const AVPacket* packet) { report_damage(packet != nullptr ? seconds(packet->pts) : time_); });
+  if (decoded) return to_frame(std::move(decoded));
+  finish();
   return std::nullopt;
 }
 

@@ -4,6 +4,7 @@
 
 #include "media/display_transform.h"
 #include "media/live_input.h"
+#include "media/video_decoder.h"
 #include "offramp/progress.h"
 
 namespace offramp {
@@ -33,7 +34,8 @@ class VideoFile : public FrameSource {
   void find_video();
   void open_decoder(int threads);
   int read_packet();
-  void feed_decoder();
+  /// Null at the end.
+  const AVPacket* next_video_packet();
   double seconds(int64_t timestamp) const;
   Frame to_frame(ffmpeg::Owned<AVFrame> decoded);
   void report_damage(double time);
@@ -47,7 +49,7 @@ class VideoFile : public FrameSource {
   bool is_live_ = false;
   std::unique_ptr<AVFormatContext, Close> format_;
   AVStream* stream_ = nullptr;
-  ffmpeg::Owned<AVCodecContext> decoder_;
+  std::optional<VideoDecoder> decoder_;
   ffmpeg::Owned<AVPacket> packet_;
   DisplayTransform display_;
   int64_t expected_frames_ = 0;

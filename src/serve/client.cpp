@@ -37,7 +37,7 @@ class Client : public RemoteTail {
     closing_ = true;
   }
 
-  void attach(const EarlyExitModel& model) override {
+  void attach(const Model& model) override {
     if (model_) throw InputError("this connection already belongs to a classifier");
     model_ = model;
     fingerprint_ = wire_fingerprint(model);

@@ -2,7 +2,7 @@
 
 #include <ATen/ops/stack.h>
 
-#include "backends/native/nets/model_parts.h"
+#include "backends/native/nets/native_classifier.h"
 #include "backends/native/ops/tensors.h"
 #include "media/pictures.h"
 
@@ -28,7 +28,7 @@ at::Tensor from_crop(const CentreCrop& crop, const at::Tensor& bytes) {
 }
 
 /// Each channel is spread over the bytes' whole range.
-void write_features(const Handover& input, WireMessage& message) {
+void write_features(const ResumePoint& input, WireMessage& message) {
   const at::Tensor values = to_host(input.maps).permute({0, 2, 3, 1});
   const at::Tensor low = values.amin({1, 2});
   const at::Tensor step = values.amax({1, 2}).sub(low).div(255).clamp_min(1e-20);
@@ -58,7 +58,7 @@ std::vector<ReceivedInput> each_of(int64_t count, int stage,
   return inputs;
 }
 
-std::vector<ReceivedInput> read_features(const EarlyExitModel::Parts& model, const WireMessage& message) {
+std::vector<ReceivedInput> read_features(const ModelParts& model, const WireMessage& message) {
   const Json parameters = message.fields.value("parameters", Json::object());
   if (!parameters.contains("fingerprint") || !parameters.contains("stage"))
     throw InputError("features need the parameters fingerprint and stage");
@@ -78,19 +78,20 @@ std::vector<ReceivedInput> read_features(const EarlyExitModel::Parts& model, con
 }  // namespace
 
 std::string wire_fingerprint(const EarlyExitModel& model) {
-  return Hash().add(model.parts().identity).add(dump_json(describe_crop(model.parts().crop()))).hex();
+  return Hash().add(parts_of(model).identity).add(dump_json(describe_crop(parts_of(model).crop()))).hex();
 }
 
 WireMessage write_handover(const EarlyExitModel& model, const Handover& input) {
   constexpr int64_t kNever = INT64_MAX;
-  const CentreCrop& crop = model.parts().crop();
+  const CentreCrop& crop = parts_of(model).crop();
+  const ResumePoint point = resume_point(input.pass, input.row);
   const int64_t jpeg_bytes = input.picture.jpeg ? std::ssize(*input.picture.jpeg) : kNever;
   const int64_t crop_bytes = int64_t{3} * crop.size * crop.size;
-  const int64_t feature_bytes = input.stage >= 0 ? input.maps.numel() + 8 * input.maps.size(1) : kNever;
+  const int64_t feature_bytes = point.stage >= 0 ? point.maps.numel() + 8 * point.maps.size(1) : kNever;
   WireMessage message;
   message.fields["parameters"]["fingerprint"] = wire_fingerprint(model);
   if (feature_bytes < std::min(jpeg_bytes, crop_bytes)) {
-    write_features(input, message);
+    write_features(point, message);
   } else if (jpeg_bytes < crop_bytes) {
     message.tensors["jpeg"].strings = {*input.picture.jpeg};
   } else {
@@ -100,7 +101,7 @@ WireMessage write_handover(const EarlyExitModel& model, const Handover& input) {
 }
 
 Json describe_inputs(const EarlyExitModel& model) {
-  const int size = model.parts().crop().size;
+  const int size = parts_of(model).crop().size;
   const auto input = [](const char* name, const char* datatype, const std::vector<int>& shape) {
     return Json{{"name", name}, {"datatype", datatype}, {"shape", shape}};
   };
@@ -110,12 +111,12 @@ Json describe_inputs(const EarlyExitModel& model) {
 }
 
 std::vector<ReceivedInput> read_handover(const EarlyExitModel& model, const WireMessage& message) {
-  const CentreCrop& crop = model.parts().crop();
+  const CentreCrop& crop = parts_of(model).crop();
   const auto is_only = [&](const char* name) {
     return message.tensors.size() == 1 && message.tensors.contains(name);
   };
   if (message.tensors.size() == 2 && message.tensors.contains("features"))
-    return read_features(model.parts(), message);
+    return read_features(parts_of(model), message);
   if (is_only("jpeg")) {
     const std::vector<std::string>& files = message.tensors.at("jpeg").strings;
     if (files.empty()) throw InputError("the input jpeg must be BYTES");

@@ -112,7 +112,7 @@ struct Item {
 };
 
 /// `maps` are the outputs of `stage`, or inputs if that is -1.
-at::Tensor run_rest(const EarlyExitModel::Parts& model, int stage, const at::Tensor& maps) {
+at::Tensor run_rest(const ModelParts& model, int stage, const at::Tensor& maps) {
   const c10::NoGradGuard no_gradients;
   const ClassifierExit& last = model.exits().back();
   ClassifierPass pass(*model.network.backbone, [&](int /*size*/) { return maps; }, &model.tapped_stages);
@@ -121,7 +121,7 @@ at::Tensor run_rest(const EarlyExitModel::Parts& model, int stage, const at::Ten
 }
 
 /// On a GPU, the items that resume after one stage run together.
-void run_together(const EarlyExitModel::Parts& model, std::span<Item> items) {
+void run_together(const ModelParts& model, std::span<Item> items) {
   std::map<int, std::vector<Item*>> by_stage;
   for (Item& item : items) {
     if (item.maps.defined()) by_stage[item.stage()].push_back(&item);
@@ -173,10 +173,10 @@ int64_t run_inference(const EarlyExitModel& model, const std::string& name, std:
         item.maps = item.request->inputs[item.row].decode();
         if (!together)
           item.request->logits[item.row] =
-              run_rest(model.parts(), item.stage(), std::exchange(item.maps, {}));
+              run_rest(parts_of(model), item.stage(), std::exchange(item.maps, {}));
       });
     });
-    run_together(model.parts(), batch);
+    run_together(parts_of(model), batch);
     for (Item& item : batch) item.maps.reset();
   }
   parallel_tasks(std::ssize(requests), [&](int64_t index) { requests[index]->reply(name); });

@@ -3,7 +3,7 @@
 #include <regex>
 #include <thread>
 
-#include "backends/native/ops/thread_scope.h"
+#include "backends/native/ops/torch_threads.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "http/metrics.h"
@@ -34,7 +34,7 @@ class Server::State {
         name_(served_name(model_.name())),
         metadata_(describe_model(model_, name_)),
         longest_queue_(checked("the queue's length", options.queue, 1, 100000)),
-        threads_(resolve_threads(options.threads)),
+        threads_(torch_threads(options.threads)),
         http_({options.host, options.port, options.token, "/v2/health/", options.certificate, options.key},
               [this](const HttpRequest& request, HttpReply reply) { route(request, std::move(reply)); }),
         worker_([this](const std::stop_token& stop) { work(stop); }) {}
@@ -85,7 +85,7 @@ class Server::State {
 
   // A batch is whatever has come while the one before ran, so an idle server adds no wait.
   void work(const std::stop_token& stop) {
-    const ThreadScope scope(threads_);
+    const ThreadScope scope(torch_threads(threads_));
     const size_t largest_batch = model_.device() == Device::cuda ? 64 : 8 * threads_;
     while (true) {
       std::vector<InferenceJob> jobs;
@@ -135,8 +135,8 @@ class Server::State {
   std::jthread worker_;  // It ends first, once it has replied to all that waited.
 };
 
-Server::Server(EarlyExitModel model, const ServeOptions& options)
-    : state_(std::make_unique<State>(std::move(model), options)) {}
+Server::Server(const EarlyExitModel& model, const ServeOptions& options)
+    : state_(std::make_unique<State>(model, options)) {}
 Server::~Server() = default;
 
 std::string Server::url() const { return state_->url(); }

@@ -1,22 +1,17 @@
 #include "offramp/classifier.h"
 
-#include "backends/native/nets/model_parts.h"
-#include "backends/native/ops/thread_scope.h"
 #include "base/parallel.h"
+#include "base/threads.h"
 #include "offramp/agreement_policy.h"
+#include "offramp/error.h"
 #include "streams/offload.h"
 
 namespace offramp {
 namespace {
 
-/// `auto` chose its precision for the default agreement, and int8 may be too coarse for a stricter one.
-EarlyExitModel exact_enough(EarlyExitModel model, const ExitPolicy* policy) {
+Model exact_enough(const Model& model, const ExitPolicy* policy) {
   const auto* const promise = dynamic_cast<const AgreementPolicy*>(policy);
-  const EarlyExitModel::Parts& parts = model.parts();
-  if (promise == nullptr || parts.options.precision != Precision::automatic ||
-      model.precision() != Precision::int8 || model.precision_agreement() >= promise->agreement())
-    return model;
-  return parts.on_cpu(usual_precision(Device::cpu), parts.files);
+  return promise == nullptr ? model : model.classifier().finer_for(promise->agreement()).value_or(model);
 }
 
 }  // namespace
@@ -27,23 +22,23 @@ bool parse_exit_mode(const std::string& name) {
   return name == "auto";
 }
 
-Classifier::Classifier(EarlyExitModel model, ClassifyOptions options)
-    : model_(exact_enough(std::move(model), options.policy.get())),
+Classifier::Classifier(const Model& model, ClassifyOptions options)
+    : model_(exact_enough(model, options.policy.get())),
       policy_(std::move(options.policy)),
       threads_(options.threads) {
-  const std::vector<ExitInfo> exits = exit_infos(model_.parts().exits());
+  const std::vector<ExitInfo> exits = model_.classifier().early_exits();
   resolve_threads(threads_);
   if (!options.exits && policy_) throw InputError("a policy has nothing to decide when exits are off");
   if (options.server) offload_ = std::make_shared<Offload>(model_, std::move(options.server), threads_);
-  if (!options.exits) return;
+  if (!options.exits || (exits.empty() && !policy_)) return;
   if (!policy_) policy_ = std::make_shared<AgreementPolicy>();
-  policy_->attach(exits, model_.parts().identity, 1 - model_.precision_agreement().value_or(1));
+  policy_->attach(exits, model_.info().identity, 1 - model_.precision_agreement().value_or(1));
 }
 
 Classifier::Classifier(const std::string& model, const ClassifyOptions& options)
-    : Classifier(EarlyExitModel::load(model, {.threads = options.threads}), options) {}
+    : Classifier(open_model(model, {.threads = options.threads}), options) {}
 
-int Classifier::decoding_size() const { return model_.parts().crop().decoding_size(); }
+int Classifier::decoding_size() const { return model_.classifier().decoding_size(); }
 
 Plan Classifier::plan() const {
   if (!policy_) return {.bypass = true};
@@ -55,29 +50,30 @@ Plan Classifier::plan() const {
 
 Classification Classifier::conclude(const ClassifyTask& task) {
   if (task.predictions.empty()) return {.error = task.error};
-  const std::vector<ClassifierExit>& exits = model_.parts().exits();
+  const std::vector<std::string>& early_exits = model_.exit_names();
   const size_t reached = task.predictions.size();
-  Prediction answer = task.predictions.back();
+  Prediction prediction = task.predictions.back();
   if (!task.plan.bypass) {
     std::array<double, kMaxExits + 1> confidences{};
     std::array<bool, kMaxExits + 1> agrees{};
     for (size_t exit = 0; exit < reached; ++exit) {
       confidences[exit] = task.predictions[exit].confidence;
-      agrees[exit] = task.predictions[exit].class_id == answer.class_id;
+      agrees[exit] = task.predictions[exit].class_id == prediction.class_id;
     }
     const Feedback feedback{std::span(confidences).first(reached),
-                            std::span(agrees).first(reached == exits.size() ? reached - 1 : 0)};
+                            std::span(agrees).first(reached > early_exits.size() ? reached - 1 : 0)};
     policy_->update(task.plan, feedback);
-    answer = task.predictions[policy_->answering_exit(feedback.confidences)];
+    prediction = task.predictions[policy_->answering_exit(feedback.confidences)];
   }
-  const std::string& exit = (task.plan.bypass ? exits.back() : exits[reached - 1]).site.name;
+  const std::string exit =
+      task.plan.bypass || reached > early_exits.size() ? kFullExit : early_exits[reached - 1];
   ++stats_.pictures;
   ++stats_.exits[exit];
   stats_.served += task.served ? 1 : 0;
   stats_.fallbacks += task.fallback.empty() ? 0 : 1;
-  return {answer.class_id,
-          model_.labels()[answer.class_id],
-          static_cast<float>(answer.confidence),
+  return {prediction.class_id,
+          model_.labels()[prediction.class_id],
+          static_cast<float>(prediction.confidence),
           exit,
           "",
           !offload_     ? ""
@@ -113,7 +109,7 @@ void Classifier::run(int64_t count, const LoadPicture& load,
         count, load, [&] { return plan(); },
         [&](int64_t index, const ClassifyTask& task) { receive(index, conclude(task)); });
   }
-  // The policy hears of a group's pictures together. A fixed size keeps the predictions the same on any
+  // The policy hears of a group's pictures together. A fixed size keeps the answers the same on any
   // number of cores.
   constexpr int64_t kGroup = 32;
   for (int64_t first = 0; first < count;) {
@@ -126,7 +122,7 @@ void Classifier::run(int64_t count, const LoadPicture& load,
       group.push_back(&task);
     }
     {
-      const ThreadScope threads(threads_);
+      const ThreadScope threads(model_.threads(threads_));
       load_and_run_exits(model_, group, [&](int64_t index) { return load(first + index); });
     }
     std::vector<Classification> results(tasks.size());
@@ -135,22 +131,27 @@ void Classifier::run(int64_t count, const LoadPicture& load,
   }
 }
 
-Trace record_trace(const EarlyExitModel& model, int64_t count, const LoadPicture& load,
-                   std::span<const int> class_ids, int threads, const Progress& progress) {
+Trace record_trace(const Model& model, int64_t count, const LoadPicture& load, std::span<const int> class_ids,
+                   int threads, const Progress& progress) {
   if (!class_ids.empty() && std::ssize(class_ids) != count)
     throw InputError("got ", count, " pictures but ", class_ids.size(), " class ids");
-  const ThreadScope scope(threads);
-  Trace trace{static_cast<int>(model.parts().exits().size()) - 1, !class_ids.empty(), true,
+  const ThreadScope scope(model.threads(threads));
+  Trace trace{static_cast<int>(model.classifier().early_exits().size()), !class_ids.empty(), true,
               std::vector<Trace::Row>(count)};
   parallel_with_progress("recording the trace", count, progress, [&](int64_t index) {
-    const at::Tensor logits = model.exit_logits(load(index).view);
-    const int last = prediction_of(logits[trace.exits], model.name()).class_id;
+    const Picture picture = load(index);
+    picture.view.check();
+    const std::unique_ptr<ClassifierModel::Pass> pass = model.classifier().start({picture.view});
+    std::array<Prediction, kMaxExits + 1> predictions;
+    for (int exit = 0; exit <= trace.exits; ++exit)
+      predictions.at(exit) = prediction_of(checked_logits(model, *pass, exit, 1)[0], model.name());
+    const int last = predictions[trace.exits].class_id;
     Trace::Row& row = trace.rows[index];
     for (int exit = 0; exit <= trace.exits; ++exit) {
-      const Prediction answer = prediction_of(logits[exit], model.name());
-      row.confidences[exit] = answer.confidence;
-      row.correct[exit] = trace.has_correct && answer.class_id == class_ids[index];
-      row.agrees[exit] = answer.class_id == last;
+      const Prediction& prediction = predictions[exit];
+      row.confidences[exit] = prediction.confidence;
+      row.correct[exit] = trace.has_correct && prediction.class_id == class_ids[index];
+      row.agrees[exit] = prediction.class_id == last;
     }
   });
   return trace;

@@ -1,54 +1,45 @@
 #include "streams/classify_task.h"
 
-#include <c10/core/GradMode.h>
+#include <cmath>
 
-#include "backends/native/nets/model_parts.h"
 #include "base/parallel.h"
+#include "offramp/error.h"
 
 namespace offramp {
-namespace {
 
-Handover handover_of(const ClassifyTask& task, int64_t row, const ClassifierPass& pass,
-                     const ExitSite& last) {
-  const auto [stage, maps] = pass.furthest(last.size);
-  const bool enough =
-      stage >= 0 && std::ranges::none_of(last.taps, [at = stage](Tap tap) { return tap.stage < at; });
-  return enough ? Handover{task.picture, stage, maps.narrow(0, row, 1)} : Handover{task.picture};
-}
-
-}  // namespace
-
-Prediction prediction_of(const at::Tensor& logits, const std::string& model) {
-  const std::span values(logits.const_data_ptr<float>(), logits.numel());
-  const auto best = std::max_element(values.begin(), values.end());
+Prediction prediction_of(std::span<const float> logits, const std::string& model) {
+  const auto best = std::max_element(logits.begin(), logits.end());
   double sum = 0;
-  for (const float value : values) sum += std::exp(value - *best);
+  for (const float value : logits) sum += std::exp(value - *best);
   if (std::isnan(sum)) throw ModelError(model, " gave NaN logits: its weights are damaged");
-  return {static_cast<int>(best - values.begin()), 1 / sum};
+  return {static_cast<int>(best - logits.begin()), 1 / sum};
 }
 
-void run_exits(const EarlyExitModel& model, std::vector<ClassifyTask*> tasks, const HandOver& hand_over) {
-  const c10::NoGradGuard no_gradients;
-  const EarlyExitModel::Parts& parts = model.parts();
-  const auto input_at = [&](int size) {
-    std::vector<FrameView> views;
-    views.reserve(tasks.size());
-    for (const ClassifyTask* task : tasks) views.push_back(task->picture.view);
-    return parts.crop()(views, size);
-  };
-  ClassifierPass pass(*parts.network.backbone, input_at, &parts.tapped_stages);
+Logits checked_logits(const Model& model, ClassifierModel::Pass& pass, int exit, size_t pictures) {
+  Logits logits = pass.logits(exit);
+  const auto fits = [&](const auto& row) { return !row.empty() && row.size() == model.labels().size(); };
+  if (logits.size() != pictures || !std::ranges::all_of(logits, fits))
+    throw ModelError(model.name(), " must give a logit for each of its labels, in a row for each picture");
+  return logits;
+}
+
+void run_exits(const Model& model, std::vector<ClassifyTask*> tasks, const HandOver& hand_over) {
+  std::vector<FrameView> views;
+  views.reserve(tasks.size());
+  for (const ClassifyTask* task : tasks) views.push_back(task->picture.view);
+  const std::unique_ptr<ClassifierModel::Pass> pass = model.classifier().start(std::move(views));
   for (int exit = 0; !tasks.empty(); ++exit) {
-    const bool last = exit + 1 == std::ssize(parts.exits());
+    const bool last = exit == std::ssize(model.exit_names());
     if (last && hand_over) {
       for (int64_t row = 0; row < std::ssize(tasks); ++row)
-        hand_over(*tasks[row], handover_of(*tasks[row], row, pass, parts.exits().back().site));
+        hand_over(*tasks[row], {tasks[row]->picture, *pass, row});
       return;
     }
     const auto asks = [&](const ClassifyTask* task) {
       return last || (!task->plan.bypass && std::ssize(task->predictions) == exit);
     };
     if (std::ranges::none_of(tasks, asks)) continue;
-    const at::Tensor logits = pass.logits(parts.exits()[exit]);
+    const Logits logits = checked_logits(model, *pass, exit, tasks.size());
     std::vector<int64_t> rows;
     std::vector<ClassifyTask*> going_on;
     for (int64_t row = 0; row < std::ssize(tasks); ++row) {
@@ -63,13 +54,13 @@ void run_exits(const EarlyExitModel& model, std::vector<ClassifyTask*> tasks, co
       rows.push_back(row);
       going_on.push_back(&task);
     }
-    if (!rows.empty() && rows.size() < tasks.size()) pass.keep_rows(rows);
+    if (!rows.empty() && rows.size() < tasks.size()) pass->keep_rows(rows);
     tasks = going_on;
   }
 }
 
-void load_and_run_exits(const EarlyExitModel& model, std::span<ClassifyTask* const> tasks,
-                        const LoadPicture& load, const HandOver& hand_over) {
+void load_and_run_exits(const Model& model, std::span<ClassifyTask* const> tasks, const LoadPicture& load,
+                        const HandOver& hand_over) {
   // A CPU is fastest with a picture to a core, and a GPU with all of them at once.
   const bool together = model.device() == Device::cuda;
   parallel_tasks(std::ssize(tasks), [&](int64_t index) {

@@ -26,7 +26,7 @@ void DetectionStream::count(const FrameResult& result, double seconds) {
 FrameResult DetectionStream::process(const FrameView& frame, FrameResult result) {
   const Stopwatch clock;
   result.size = frame.size;
-  method_->answer(frame, result, stats_);
+  method_->process(frame, result, stats_);
   count(result, clock.seconds());
   return result;
 }
@@ -39,7 +39,7 @@ std::optional<FrameResult> DetectionStream::answer_in_turn(const Frame& frame, c
                      .detections = {},
                      .size = frame.view.size,
                      .file = frame.file};
-  if (!method_->answer_in_turn(frame.view, result, stats_, turn, notice)) return std::nullopt;
+  if (!method_->process_in_turn(frame.view, result, stats_, turn, notice)) return std::nullopt;
   count(result, clock.seconds());
   return result;
 }

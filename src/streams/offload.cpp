@@ -1,10 +1,12 @@
 #include "streams/offload.h"
 
+#include <cmath>
 #include <condition_variable>
 #include <deque>
+#include <utility>
 
-#include "backends/native/ops/thread_scope.h"
 #include "base/stopwatch.h"
+#include "base/threads.h"
 
 namespace offramp {
 namespace {
@@ -43,7 +45,7 @@ class Offload::Window {
     std::vector<ClassifyTask*> tasks;
     for (int64_t index = first; index < first + count; ++index)
       tasks.push_back(&tasks_.emplace_back(OffloadTask{{plan()}, index}));
-    const ThreadScope threads(offload_.threads_);
+    const ThreadScope threads(offload_.model_.threads(offload_.threads_));
     load_and_run_exits(
         offload_.model_, tasks, [&](int64_t offset) { return load(first + offset); },
         [&](ClassifyTask& task, const Handover& input) { ask(static_cast<OffloadTask&>(task), input); });
@@ -62,7 +64,7 @@ class Offload::Window {
       if (!task.awaited) continue;
       task.fallback = reply.failure;
       if (!reply.failure.empty()) continue;
-      task.predictions.push_back(reply.answer);
+      task.predictions.push_back(reply.prediction);
       task.picture = {};
       task.served = true;
       task.awaited = false;
@@ -80,7 +82,7 @@ class Offload::Window {
       task.awaited = false;
       tasks.push_back(&task);
     }
-    const ThreadScope threads(offload_.threads_);
+    const ThreadScope threads(offload_.model_.threads(offload_.threads_));
     load_and_run_exits(offload_.model_, tasks, [&](int64_t index) { return tasks[index]->picture; });
     return !tasks.empty();
   }
@@ -123,8 +125,8 @@ class Offload::Window {
   std::shared_ptr<Mailbox> mailbox_ = std::make_shared<Mailbox>();
 };
 
-Offload::Offload(EarlyExitModel model, std::shared_ptr<RemoteTail> tail, int threads)
-    : model_(std::move(model)), tail_(std::move(tail)), threads_(resolve_threads(threads)) {
+Offload::Offload(Model model, std::shared_ptr<RemoteTail> tail, int threads)
+    : model_(std::move(model)), tail_(std::move(tail)), threads_(model_.threads(threads)) {
   tail_->attach(model_);
   const ThreadScope scope(threads_);
   const uint8_t grey = 128;

@@ -8,7 +8,7 @@ namespace offramp {
 class Offload {
  public:
   /// Times the model, to know what finishing an input here would take.
-  Offload(EarlyExitModel model, std::shared_ptr<RemoteTail> tail, int threads);
+  Offload(Model model, std::shared_ptr<RemoteTail> tail, int threads);
 
   /// Each input gets a plan when it starts, and is passed to `finish` once, in order.
   void run(int64_t count, const LoadPicture& load, const std::function<Plan()>& plan,
@@ -20,7 +20,7 @@ class Offload {
  private:
   class Window;
 
-  EarlyExitModel model_;
+  Model model_;
   std::shared_ptr<RemoteTail> tail_;
   int threads_;
   double local_seconds_ = 0;  // For one input, on all threads.

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <ATen/core/Tensor.h>
-
 #include <chrono>
 
 #include "offramp/classifier.h"
@@ -13,18 +11,18 @@ struct Prediction {
   double confidence = 0;
 };
 
-/// From one input's f32 logits. Throws `ModelError`, naming `model`, if they hold NaN.
-Prediction prediction_of(const at::Tensor& logits, const std::string& model);
+/// From one input's logits. Throws `ModelError`, naming `model`, if they hold NaN.
+Prediction prediction_of(std::span<const float> logits, const std::string& model);
 
-/// How far one input's pass at the model's own size has come.
+/// An input that has come to the last layer.
 struct Handover {
   const Picture& picture;
-  int stage = -1;     ///< The last that has run, if the rest can go on from it alone.
-  at::Tensor maps{};  ///< Its output, [1, C, H, W].
+  const ClassifierModel::Pass& pass;  ///< With the work done so far.
+  int64_t row;                        ///< In that.
 };
 
 struct RemotePrediction {
-  Prediction answer{};
+  Prediction prediction{};
   std::string failure{};  ///< Why there is none, as `Classification::fallback` says it.
 };
 
@@ -34,7 +32,7 @@ class RemoteTail {
   virtual ~RemoteTail() = default;
 
   /// Throws if the other side refuses this model.
-  virtual void attach(const EarlyExitModel& model) = 0;
+  virtual void attach(const Model& model) = 0;
   /// Returns at once. `receive` is called once, on any thread, and by the deadline. Any thread may ask.
   virtual void ask(const Handover& input, std::function<void(RemotePrediction)> receive) = 0;
 

@@ -1,89 +1,57 @@
-#include "streams/teem_gate.h"
-
-#include <ATen/core/Tensor.h>
-
-#include "backends/native/nets/model_parts.h"
-#include "backends/native/ops/thread_scope.h"
 #include "base/stopwatch.h"
-#include "streams/detection_filter.h"
-#include "streams/model_detector.h"
 #include "streams/stream_method.h"
-#include "track/mask.h"
 
 namespace offramp {
 namespace {
 
+/// The paper's gate, with an exit after each stage of the backbone.
 class TeemGate : public DetectionStream::Method {
  public:
-  TeemGate(const EarlyExitModel& model, const DetectOptions& options)
-      : model_(model),
-        size_(options.size),
-        threads_(options.threads),
-        filter_(model, options.classes, options.min_score),
-        mask_(options.mask),
-        controller_(options.entropy_threshold, options.max_age) {
-    check_detect_options(model, options);
-    if (options.gate == GateMode::off) return;
-    model.parts().require_teems();
-    exit_stages_ = model.teem_stages();
-  }
+  TeemGate(const Model& model, const DetectOptions& options)
+      : detector_(model, options, false),
+        exits_(model.detector().open_deep_exits(detector_.settings)),
+        controller_(options.entropy_threshold, options.max_age) {}
 
-  void answer(const FrameView& frame, FrameResult& result, DetectStats& stats) override {
+  void process(const FrameView& frame, FrameResult& result, DetectStats& stats) override {
     const Stopwatch clock;
-    const ThreadScope threads(threads_);
-    if (frame.size != reference_.size) controller_.reset();
-    const at::Tensor input = model_.preprocess(frame, size_);
-    std::vector<at::Tensor> features;
+    const std::vector<std::string>& names = detector_.model.exit_names();
+    if (frame.size != reference_size_) controller_.reset();
+    exits_->start(frame);
     double exit_seconds = 0;
-
     const std::optional<int> exit =
         controller_.step(result.time, [&](int index) -> std::optional<ChangeLogits> {
-          if (index == std::ssize(exit_stages_)) return std::nullopt;
-          const int stage = exit_stages_[index];
-          for (int next = static_cast<int>(features.size()); next <= stage; ++next) {
-            features.push_back(model_.run_stage(next, next == 0 ? input : features.back()));
-          }
+          if (index == std::ssize(names)) return std::nullopt;
+          exits_->advance_to(index);
           const Stopwatch exit_clock;
-          const at::Tensor logits = model_.teem(stage, features[stage], reference_.features[stage]);
+          const ChangeLogits logits = exits_->compare(index);
           exit_seconds += exit_clock.seconds();
-          return ChangeLogits{logits.const_data_ptr<float>()[0], logits.const_data_ptr<float>()[1]};
+          return logits;
         });
     if (exit) {
-      result.exit = Teem::name(exit_stages_[*exit]);
+      result.exit = names[*exit];
     } else {
       reset();  // If the detector fails, nothing stale is left to reuse.
-      reference_.detections = filter_(model_.detect(input, features), size_of(input), frame.size);
-      mask_.filter(reference_.detections, frame.size);
-      if (!exit_stages_.empty()) reference_.features = std::move(features);
-      reference_.size = frame.size;
+      boxes_ = detector_.filter.reported(detector_.filter(exits_->finish(), frame.size, 0));
+      reference_size_ = frame.size;
       stats.detector_seconds += clock.seconds() - exit_seconds;
     }
-    result.detections = reference_.detections;
+    result.detections = boxes_;
   }
 
-  void reset() override { reference_ = {}; }
+  void reset() override { reference_size_ = {}; }
 
  private:
-  /// The last frame that ran the whole detector.
-  struct Reference {
-    Size size;
-    std::vector<at::Tensor> features;
-    std::vector<Detection> detections;
-  };
-
-  EarlyExitModel model_;
-  int size_, threads_;
-  DetectionFilter filter_;
-  Mask mask_;
+  StreamDetector detector_;
+  std::unique_ptr<DeepExitStream> exits_;
   TemporalExitController controller_;
-  std::vector<int> exit_stages_;
-  Reference reference_;
+  // Of the last frame that ran the whole detector.
+  Size reference_size_;
+  std::vector<Detection> boxes_;
 };
 
 }  // namespace
 
-std::unique_ptr<DetectionStream::Method> teem_gate(const EarlyExitModel& model,
-                                                   const DetectOptions& options) {
+std::unique_ptr<DetectionStream::Method> teem_gate(const Model& model, const DetectOptions& options) {
   return std::make_unique<TeemGate>(model, options);
 }
 

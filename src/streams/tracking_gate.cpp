@@ -1,11 +1,6 @@
-#include "streams/tracking_gate.h"
-
-#include <cmath>
 #include <set>
 #include <utility>
 
-#include "base/stopwatch.h"
-#include "base/text.h"
 #include "gate/scheduler.h"
 #include "gate/stored_tiny_teem.h"
 #include "offramp/error.h"
@@ -14,55 +9,50 @@
 namespace offramp {
 namespace {
 
+/// The gate may spend only what the precision leaves of the budget. A value out of range goes on to be
+/// refused.
+double agreement_left(const Model& model, double agreement) {
+  if (agreement < 0.5 || agreement > 1) return agreement;
+  return std::min(1.0, agreement + (1 - model.precision_agreement().value_or(1)));
+}
+
 class TrackingGate : public DetectionStream::Method {
  public:
-  TrackingGate(Detector detector, std::shared_ptr<const TinyTeem> exit, const GateOptions& options)
-      : detector_(std::move(detector)),
-        mask_(options.mask),
-        fresh_(ErrorPredictor(std::move(exit), checked("the minimum score", options.min_score, 0, 1), mask_),
-               TemporalExitController(options.entropy_threshold, options.max_age), options.agreement),
-        scheduler_(fresh_) {
-    if (!detector_) throw InputError("the gate was given no detector");
-    for (const std::string& name : options.classes) classes_.insert(lower_case(trim(name)));
-  }
+  TrackingGate(const Model& model, const DetectOptions& options)
+      : detector_(model, options, true),
+        fresh_(ErrorPredictor(tiny_teem_of(model.info()), detector_.filter.gate_min_score(),
+                              detector_.filter.mask()),
+               TemporalExitController(options.entropy_threshold, options.max_age),
+               agreement_left(model, options.agreement)),
+        scheduler_(fresh_) {}
 
-  void answer(const FrameView& frame, FrameResult& result, DetectStats& stats) override {
-    answer_in_turn(
-        frame, result, stats,
-        [](double /*staleness*/, const std::function<void()>& run) {
-          run();
-          return true;
-        },
-        0);
+  void process(const FrameView& frame, FrameResult& result, DetectStats& stats) override {
+    const auto at_once = [](double /*staleness*/, const std::function<void()>& run) {
+      run();
+      return true;
+    };
+    process_in_turn(frame, result, stats, at_once, 0);
   }
 
   void forget_scene() override { scheduler_.forget_scene(); }
 
-  bool answer_in_turn(const FrameView& frame, FrameResult& result, DetectStats& stats,
-                      const DetectionStream::Turn& turn, double notice) override {
+  bool process_in_turn(const FrameView& frame, FrameResult& result, DetectStats& stats,
+                       const DetectionStream::Turn& turn, double notice) override {
+    using Outcome = DetectorScheduler::Outcome;
     check_idle();
-    if (scheduler_.needs_detector(SmallFrame(frame), result.time, notice)) {
-      std::vector<Detection> found;
-      const auto run = [&] {
-        const Stopwatch clock;
-        found = detect(frame);
-        stats.detector_seconds += clock.seconds();
-      };
-      if (turn(scheduler_.staleness(), run)) {
-        stats.audits += scheduler_.is_auditing() ? 1 : 0;
-        scheduler_.correct(wanted(std::move(found), frame.size));
-      } else if (scheduler_.defer()) {
-        result.exit = "deferred";
-      } else {
-        return false;
-      }
-    } else {
-      result.exit = TinyTeem::kName;
-    }
-    result.detections = scheduler_.predictor().shown();
-    for (Detection& found : result.detections) found.box = found.box.intersection(whole(frame.size));
-    std::erase_if(result.detections, [](const Detection& found) { return found.box.area() == 0; });
-    mask_.filter(result.detections, frame.size);
+    const auto detect_in_turn = [&](double staleness) {
+      std::optional<std::vector<Detection>> found;
+      turn(staleness, [&] { found = detect(frame, stats); });
+      return found;
+    };
+    const Outcome outcome = scheduler_.step(SmallFrame(frame), result.time, detect_in_turn, notice);
+    if (outcome == Outcome::dropped) return false;
+    if (outcome == Outcome::skipped) result.exit = TinyTeem::kName;
+    if (outcome == Outcome::deferred) result.exit = "deferred";
+    stats.audits += outcome == Outcome::audited ? 1 : 0;
+
+    DetectionFilter& filter = detector_.filter;
+    result.detections = filter(filter.from_gate_scores(scheduler_.predictor().shown()), frame.size, 0);
     note_comings_and_goings(result);
     ++frames_;
     stats.estimated_agreement = (earlier_agreement_ + scheduler_.audit().estimated_agreement() * frames_) /
@@ -79,55 +69,18 @@ class TrackingGate : public DetectionStream::Method {
   }
 
  private:
-  static Box whole(Size size) {
-    return {0, 0, static_cast<float>(size.width), static_cast<float>(size.height)};
-  }
-
   void check_idle() const {
     if (detecting_) throw InputError("a gate's detector cannot use or reset that gate");
   }
 
-  std::vector<Detection> detect(const FrameView& frame) try {
+  std::vector<Detection> detect(const FrameView& frame, DetectStats& stats) try {
     detecting_ = true;
-    std::vector<Detection> found = detector_(frame);
+    std::vector<Detection> found = detector_(frame, stats);
     detecting_ = false;
-    return found;
+    return detector_.filter.to_gate_scores(std::move(found));
   } catch (...) {
     detecting_ = false;
     throw;
-  }
-
-  /// Checked, clipped and best first.
-  std::vector<Detection> wanted(std::vector<Detection> found, Size size) {
-    for (Detection& detection : found) {
-      const Box& box = detection.box;
-      if (!edges_of(box).allFinite() || box.width() < 0 || box.height() < 0) {
-        throw InputError("the detector gave the box ", box.x1, ", ", box.y1, ", ", box.x2, ", ", box.y2,
-                         "; expected x1, y1, x2, y2 in pixels");
-      }
-      checked("a score from the detector", detection.score, 0, 1);
-      if (detection.class_id < 0) {
-        detection.class_id = ids_of_labels_.try_emplace(detection.label, ids_of_labels_.size()).first->second;
-      } else if (detection.label.empty()) {
-        const auto named = std::ranges::find_if(classes_, [](const std::string& name) {
-          return name.find_first_not_of("0123456789") != name.npos;
-        });
-        if (named != classes_.end()) {
-          throw InputError("the class '", *named,
-                           "' is a name, but the detector gives only numbers; ask for it by number");
-        }
-        detection.label = std::to_string(detection.class_id);
-      }
-      detection.box = box.intersection(whole(size));
-    }
-    std::erase_if(found, [&](const Detection& detection) {
-      return detection.box.area() == 0 ||
-             !(classes_.empty() || classes_.contains(lower_case(detection.label)) ||
-               classes_.contains(std::to_string(detection.class_id)));
-    });
-    mask_.filter(found, size);
-    std::ranges::stable_sort(found, std::greater(), &Detection::score);
-    return found;
   }
 
   void note_comings_and_goings(FrameResult& result) {
@@ -140,10 +93,7 @@ class TrackingGate : public DetectionStream::Method {
     }
   }
 
-  Detector detector_;
-  Mask mask_;
-  std::set<std::string> classes_;
-  std::map<std::string, int> ids_of_labels_;
+  StreamDetector detector_;
   const DetectorScheduler fresh_;
   DetectorScheduler scheduler_;
   std::set<int> present_;
@@ -153,13 +103,8 @@ class TrackingGate : public DetectionStream::Method {
 
 }  // namespace
 
-std::unique_ptr<DetectionStream::Method> tracking_gate(Detector detector,
-                                                       std::shared_ptr<const TinyTeem> exit,
-                                                       const GateOptions& options) {
-  return std::make_unique<TrackingGate>(std::move(detector), std::move(exit), options);
+std::unique_ptr<DetectionStream::Method> tracking_gate(const Model& model, const DetectOptions& options) {
+  return std::make_unique<TrackingGate>(model, options);
 }
-
-Gate::Gate(Detector detector, const GateOptions& options)
-    : DetectionStream(tracking_gate(std::move(detector), read_tiny_teem(options.trained), options)) {}
 
 }  // namespace offramp

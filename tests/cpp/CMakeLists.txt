@@ -1,15 +1,18 @@
 find_package(GTest REQUIRED)
-
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
 if(NOT OFFRAMP_MEDIA)
   list(FILTER sources EXCLUDE REGEX "/(media|train)_[a-z_]*test.cpp$")
 endif()
+if(NOT OFFRAMP_TORCH)
+  list(FILTER sources INCLUDE REGEX "/(interfaces|scenery_change|temporal_exit_controller)_test.cpp$")
+endif()
 add_executable(offramp_tests ${sources})
 target_compile_options(offramp_tests PRIVATE -O0)
-target_link_libraries(offramp_tests PRIVATE offramp offramp_internal GTest::gmock GTest::gtest_main)
+target_link_libraries(offramp_tests PRIVATE offramp offramp_internal GTest::gmock GTest::gtest_main
+                                            $<TARGET_NAME_IF_EXISTS:LibTorch::cpu>)
 add_test(NAME offramp_tests COMMAND offramp_tests)
 
-if(OFFRAMP_MEDIA)
+if(OFFRAMP_MEDIA AND OFFRAMP_TORCH)
   add_subdirectory(../fuzz fuzz)
   target_link_libraries(offramp_tests PRIVATE offramp_fuzz_targets)
 endif()

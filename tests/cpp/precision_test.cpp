@@ -2,7 +2,7 @@
 #include <ATen/ops/ones.h>
 
 #include "backends/native/ops/inverted_residual.h"
-#include "backends/native/ops/thread_scope.h"
+#include "backends/native/ops/torch_threads.h"
 #include "random_layers.h"
 
 namespace offramp {
@@ -108,7 +108,7 @@ TEST_P(NarrowLayers, AnswersDoNotDependOnTheThreads) {
     const at::Tensor difference = in_precision(precision, [&](const Backend& backend) {
       const Conv conv(spec, backend);
       const at::Tensor shared = conv(maps);
-      const ThreadScope alone(1);
+      const ThreadScope alone(torch_threads(1));
       return conv(maps).sub(shared);
     });
     EXPECT_EQ(difference.abs().max().item<float>(), 0);

@@ -5,7 +5,7 @@ target_compile_definitions(offramp_fuzz_targets
                            PUBLIC OFFRAMP_WITH_DOWNLOADS=$<BOOL:${OFFRAMP_DOWNLOADS}>
                            PRIVATE OFFRAMP_STORED_SAMPLES="${PROJECT_SOURCE_DIR}/tests/python/stored")
 target_compile_options(offramp_fuzz_targets PRIVATE -O0)
-target_link_libraries(offramp_fuzz_targets PUBLIC offramp offramp_internal PRIVATE PkgConfig::MEDIA)
+target_link_libraries(offramp_fuzz_targets PUBLIC offramp offramp_internal LibTorch::cpu PRIVATE PkgConfig::MEDIA)
 
 if(OFFRAMP_SANITIZE STREQUAL "address")
   add_executable(offramp_fuzz main.cpp)

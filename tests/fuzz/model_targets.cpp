@@ -110,8 +110,8 @@ void run_gate(const std::string& input) {
 void read_stored_detections(const std::string& input) {
   static Subject subject(Kind::classifier);
   subject.folder().write("clip.jsonl", input);
-  const Timeline answers =
-      answers_for(subject.model(), {"clip.mp4", {}, {}}, {.detect = {}, .folder = subject.folder().path()});
+  const Timeline answers = detect_every_frame(subject.model(), {"clip.mp4", {}, {}},
+                                              {.detect = {}, .folder = subject.folder().path()});
   for (const Detection& found : answers.at(0)) require(found.box.area() > 0, "a stored box has an area");
 }
 

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "backends/native/ops/thread_scope.h"
+#include "backends/native/ops/torch_threads.h"
 #include "offramp/error.h"
 
 namespace offramp::fuzz {
 
 std::string Target::refusal(const std::string& input) const try {
-  const ThreadScope alone(1);
+  const ThreadScope alone(torch_threads(1));
   read(input);
   return "";
 } catch (const Error& error) {

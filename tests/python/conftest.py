@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+from exports import EXPORTS
 from support import CLIP, ffmpeg, frames_of
 
 import offramp
@@ -15,6 +16,28 @@ def data():
         stop = pytest.fail if os.environ.get("OFFRAMP_TEST_NO_SKIPS") else pytest.skip
         stop("OFFRAMP_TEST_DATA does not name the folder of public data")
     return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def quiet_peers(tmp_path_factory):
+    """Ultralytics and OpenVINO's Python tools would report usage, and the first writes its settings."""
+    os.environ.update(
+        YOLO_OFFLINE="1",
+        YOLO_AUTOINSTALL="false",
+        YOLO_CONFIG_DIR=str(tmp_path_factory.mktemp("ultralytics")),
+        OPENVINO_TELEMETRY_OPTOUT="1",
+    )
+
+
+@pytest.fixture(scope="session")
+def tiny_yolo(quiet_peers, tmp_path_factory):
+    """A dynamic YOLO11 of random weights, for `exports.picture()`."""
+    return EXPORTS["yolo11_dynamic"](tmp_path_factory.mktemp("yolo"))
+
+
+@pytest.fixture(scope="session")
+def yolo11n(data):
+    return data / "models/yolo11n-dynamic.onnx"
 
 
 @pytest.fixture(scope="session")

@@ -64,6 +64,41 @@ def iou(rows, columns):
     return shared / ((a[..., 2:] - a[..., :2]).prod(2) + (b[..., 2:] - b[..., :2]).prod(2) - shared)
 
 
+def rows_of(result):
+    """x1, y1, x2, y2, score, class."""
+    return np.column_stack([result.xyxy, result.confidence, result.class_id]).astype(float)
+
+
+def share_found(wanted, offered, least_iou=0.9):
+    """Of the rows `wanted`, those that have one of their class in `offered`, in nearly the same place."""
+    assert len(wanted)
+    alike = wanted[:, None, 5] == offered[None, :, 5]
+    return (iou(wanted[:, :4], offered[:, :4]) * alike >= least_iou).any(1).mean()
+
+
+def coco_average_precision(data, detect):
+    """`detect(path)` gives rows of x1, y1, x2, y2, score and COCO's own class id."""
+    from pycocotools.coco import COCO
+    from pycocotools.cocoeval import COCOeval
+
+    truth = COCO(data / "coco/instances_val2017.json")
+    found = [
+        {
+            "image_id": image["id"],
+            "category_id": int(kind),
+            "score": score,
+            "bbox": [x1, y1, x2 - x1, y2 - y1],
+        }
+        for image in truth.imgs.values()
+        for x1, y1, x2, y2, score, kind in detect(data / "coco/val2017" / image["file_name"])
+    ]
+    evaluation = COCOeval(truth, truth.loadRes(found), "bbox")
+    evaluation.evaluate()
+    evaluation.accumulate()
+    evaluation.summarize()
+    return evaluation.stats[0]
+
+
 def file_size_limit(size):
     """Makes writes fail past `size` bytes, as on a full disk."""
     import resource
@@ -72,12 +107,12 @@ def file_size_limit(size):
 
 
 @contextlib.contextmanager
-def hub(answer):
+def hub(answer, whole_paths=False):
     """A model hub on loopback. `answer(name)` gives the status, the declared length and the body."""
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
-            status, length, body = answer(self.path.rsplit("/", 1)[1])
+            status, length, body = answer(self.path if whole_paths else self.path.rsplit("/", 1)[1])
             self.send_response(status)
             self.send_header("Content-Length", str(length))
             self.end_headers()

@@ -81,7 +81,7 @@ def test_stored_answers_stand_in_for_the_detector(detr, walkers, answers):
 
 def test_bad_requests_are_refused_by_name(walkers, answers, tmp_path):
     assert "no method 'flow'" in error_of("compare", walkers, "--methods", "flow")
-    assert "expected 0.3 to 1" in error_of("compare", walkers, "--min-score", 0.2)
+    assert "expected 0 to 1" in error_of("compare", walkers, "--min-score", 2)
     assert ".svg, .csv or .jsonl" in error_of("compare", walkers, "-o", tmp_path / "a.png")
     assert "walkers.jsonl" in error_of("compare", walkers, "--answers", tmp_path / "nowhere")
     shutil.copy(walkers, tmp_path)

@@ -4,9 +4,7 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
-from pycocotools.coco import COCO
-from pycocotools.cocoeval import COCOeval
-from support import output_of
+from support import coco_average_precision, output_of
 from transformers import DetrConfig, DetrForObjectDetection
 
 import offramp
@@ -94,20 +92,8 @@ def test_teem_follows_the_papers_equations(walker_frames):
 
 
 def test_coco_average_precision(data):
-    truth = COCO(data / "coco/instances_val2017.json")
-    ids = {image["file_name"]: image["id"] for image in truth.imgs.values()}
-    found = [
-        {
-            "image_id": ids[record["file"]],
-            "category_id": d["class_id"],
-            "score": d["score"],
-            "bbox": [*d["box"][:2], d["box"][2] - d["box"][0], d["box"][3] - d["box"][1]],
-        }
+    found = {
+        record["file"]: [[*d["box"], d["score"], d["class_id"]] for d in record["detections"]]
         for record in output_of("detect", data / "coco/val2017", "--gate", "off", "--min-score", 0)
-        for d in record["detections"]
-    ]
-    evaluation = COCOeval(truth, truth.loadRes(found), "bbox")
-    evaluation.evaluate()
-    evaluation.accumulate()
-    evaluation.summarize()
-    assert evaluation.stats[0] == pytest.approx(0.425, abs=0.01)
+    }
+    assert coco_average_precision(data, lambda path: found[path.name]) == pytest.approx(0.425, abs=0.01)

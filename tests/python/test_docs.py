@@ -12,7 +12,6 @@ import shutil
 import signal
 import subprocess
 import sys
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -100,7 +99,7 @@ def on_this_machine(text, port):
 
 
 @pytest.fixture(scope="module")
-def stand_ins(walkers, walker_frames, cached_models, tmp_path_factory):
+def stand_ins(walkers, walker_frames, cached_models, tiny_yolo, tmp_path_factory):
     folder = tmp_path_factory.mktemp("stand-ins")
     ffmpeg("-i", walkers, "-vf", "tpad=stop=30:stop_mode=clone", folder / "yard.mp4")
     ffmpeg("-i", walkers, "-vf", "hflip", folder / "door.mp4")
@@ -119,6 +118,7 @@ def stand_ins(walkers, walker_frames, cached_models, tmp_path_factory):
         (folder / f"{name}.boxes.txt").write_text(
             "".join(f"{n + 1},1,{9 * n},90,40,96,1\n" for n in range(12))
         )
+    shutil.copy(tiny_yolo.path, folder / "yolo11n.onnx")
     offramp.Trace([[0.3, 0.9], [0.8, 0.85]]).write(folder / "trace.csv")
     weights = cached_models / offramp.EarlyExitModel.load("mobilenet_v2").name
     shutil.copytree(weights, folder / "my-classifier")
@@ -213,15 +213,7 @@ def check_offramp(words):
 def check_python(words):
     as_module = words[1] == "-m"
     assert as_module or "parse_args()" in Path(words[1]).read_text(), "it would run"
-    with tempfile.TemporaryDirectory() as folder:
-        for name in ("cv2", "openvino"):  # Benchmarks import these, but need them only after parsing.
-            Path(folder, f"{name}.py").touch()
-        done = subprocess.run(
-            [sys.executable, *words[1:], UNKNOWN_OPTION],
-            capture_output=True,
-            text=True,
-            env={**os.environ, "PYTHONPATH": folder},
-        )
+    done = subprocess.run([sys.executable, *words[1:], UNKNOWN_OPTION], capture_output=True, text=True)
     assert done.stderr.endswith(f"unrecognized arguments: {UNKNOWN_OPTION}\n"), done.stderr
 
 

@@ -4,6 +4,7 @@ import shutil
 import socket
 import subprocess
 import time
+import warnings
 
 import numpy as np
 import pytest
@@ -189,6 +190,36 @@ def test_results_go_on_past_a_damaged_packet(tmp_path, threads, offset):
     assert records(done.stdout)[-1]["time"] == pytest.approx(3.9)
     assert "damaged" in done.stderr
     assert "(2.00 s)" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "coding"),
+    [
+        ("reordered.mp4", ["-g", 12]),
+        ("open.ts", ["-g", 12, "-x264-params", "open-gop=1"]),
+        ("bare.h264", ["-g", 12]),
+        ("camera.mkv", ["-g", 12, "-c:v", "libx265", "-x265-params", "log-level=none"]),
+    ],
+)
+def test_frame_threads_lose_no_frame_and_no_report_of_damage(tmp_path, name, coding):
+    path = tmp_path / name
+    ffmpeg("-i", CLIP, "-frames:v", 40, "-vf", "scale=192:144", "-crf", 12, *coding, path)
+    whole, random, reports = path.read_bytes(), np.random.default_rng(1), 0
+
+    def read(threads):
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            results = offramp.VideoDetector(model, gate="off", size=32, threads=threads).run(path)
+            return [(result.frame, result.time) for result in results], bool(caught)
+
+    model = offramp.open_model("detr_resnet50")
+    for start in random.integers(len(whole) // 4, len(whole) * 9 // 10, 6):
+        path.write_bytes(whole[:start] + random.bytes(300) + whole[start + 300 :])
+        (frames, reported), (threaded_frames, threaded_reported) = read(1), read(2)
+        assert threaded_frames == frames
+        assert threaded_reported == reported
+        reports += reported
+    assert reports > 0 or "libx265" in coding, "H.265 rarely notices"
 
 
 def test_a_source_that_keeps_dropping_is_asked_ever_less_often():

@@ -125,7 +125,7 @@ def test_fits_the_first_exit_to_any_detectors_stored_answers(cache, detr, tmp_pa
     )
     (score,) = report.gate_scores
     assert score.after.frames_per_run > score.before.frames_per_run
-    assert not cache.parent.joinpath("answers").exists(), "the model did not run"
+    assert not cache.parent.joinpath("detections").exists(), "the model did not run"
 
     def runs(**options):
         return sum(
@@ -166,7 +166,7 @@ def test_resumes_detecting_every_frame(cache, walkers, tmp_path):
             raise KeyboardInterrupt
 
     def cached():
-        (file,) = cache.parent.glob("answers/*/*")
+        (file,) = cache.parent.glob("detections/*/*")
         return file.read_text().splitlines()
 
     with pytest.raises(KeyboardInterrupt):

@@ -58,12 +58,13 @@ class Outputs {
   bool has_results_ = false;
 };
 
+int threads_of(const VideoDetector& detector) { return detector.model().threads(detector.options().threads); }
+
 void detect_source(VideoDetector& detector, const fs::path& path, const DetectJob& job, Outputs& outputs,
                    const Progress& progress) {
-  const std::unique_ptr<FrameSource> source = open_video(path, {.threads = detector.options().threads,
-                                                                .fps = job.fps,
-                                                                .max_frames = job.max_frames,
-                                                                .warn = job.warn});
+  const std::unique_ptr<FrameSource> source = open_video(
+      path,
+      {.threads = threads_of(detector), .fps = job.fps, .max_frames = job.max_frames, .warn = job.warn});
   detector.reset();
   while (const std::optional<Frame> frame = source->next()) {
     outputs.write(path, frame->view, detector(*frame));
@@ -74,7 +75,7 @@ void detect_source(VideoDetector& detector, const fs::path& path, const DetectJo
 }  // namespace
 
 void detect_files(VideoDetector& detector, const DetectJob& job) {
-  Outputs outputs(job, detector.options().threads);
+  Outputs outputs(job, threads_of(detector));
   const auto detect_all = [&](const Progress& progress) {
     for (const fs::path& path : job.sources) {
       try {
@@ -93,14 +94,14 @@ bool needs_watching(const DetectJob& job) {
          std::ranges::any_of(job.sources, [](const fs::path& source) { return is_live(source); });
 }
 
-void watch_cameras(const EarlyExitModel& model, const DetectOptions& options, const DetectJob& job,
+void watch_cameras(const Model& model, const DetectOptions& options, const DetectJob& job,
                    std::vector<CameraStats>& stats) {
-  Outputs outputs(job, options.threads);
+  const int threads = model.threads(options.threads);
+  Outputs outputs(job, threads);
   const auto watch = [&](const Progress& progress) {
-    Cameras cameras(
-        {job.sources.begin(), job.sources.end()},
-        [&]() -> DetectionStream { return VideoDetector(model, options); },
-        {options.threads, job.max_frames, job.fps, job.metrics, job.token, job.warn, job.unreadable});
+    Cameras cameras({job.sources.begin(), job.sources.end()},
+                    [&]() -> DetectionStream { return VideoDetector(model, options); },
+                    {threads, job.max_frames, job.fps, job.metrics, job.token, job.warn, job.unreadable});
     try {
       while (const std::optional<CameraResult> next = cameras.next(progress))
         outputs.write(next->source, next->picture.view, next->result);

@@ -4,8 +4,8 @@
 
 #include <set>
 
-#include "backends/native/ops/thread_scope.h"
 #include "base/text.h"
+#include "base/threads.h"
 #include "http/metrics.h"
 #include "offramp/error.h"
 #include "streams/live/camera.h"

@@ -50,11 +50,13 @@ void play(const FrameAt& frame_at, const Timeline& boxes, const std::shared_ptr<
   double time = 0;
   for (int index = 0; index < std::ssize(boxes); ++index) {
     time += !exit && random() % 15 == 0 ? TemporalExitController::kMaxAge : 1 / kDefaultFps;
-    const bool runs = scheduler.needs_detector(frame_at(index), time);
-    if (index > 0)
-      record(scheduler.predictor().features(), true_outcomes(scheduler.predictor(), boxes, index), weight,
-             random, examples);
-    if (runs) scheduler.correct(boxes[index]);
+    scheduler.step(
+        frame_at(index), time, [&](double /*staleness*/) { return boxes[index]; }, 0,
+        [&] {
+          const ErrorPredictor& predictor = scheduler.predictor();
+          if (index > 0)
+            record(predictor.features(), true_outcomes(predictor, boxes, index), weight, random, examples);
+        });
   }
 }
 

@@ -1,99 +1,148 @@
 #include "train/gate/tiny_teem_fit.h"
 
-#include <ATen/CPUGeneratorImpl.h>
-#include <ATen/TensorOperators.h>
-#include <ATen/ops/binary_cross_entropy_with_logits.h>
-#include <ATen/ops/cat.h>
-#include <ATen/ops/from_blob.h>
-#include <ATen/ops/linear.h>
-#include <ATen/ops/rand.h>
-#include <ATen/ops/randn.h>
-#include <ATen/ops/searchsorted.h>
-#include <ATen/ops/smooth_l1_loss.h>
-#include <ATen/ops/zeros.h>
-#include <ATen/ops/zeros_like.h>
+#include <numbers>
+#include <numeric>
+#include <random>
 
-#include "gate/stored_tiny_teem.h"
 #include "offramp/error.h"
-#include "train/native/optimisers.h"
 
 namespace offramp {
 namespace {
+
+using Matrix = Eigen::MatrixXf;
+using Vector = Eigen::VectorXf;
+using Network = TinyTeem::Network;
 
 constexpr int kBatch = 512, kSteps = 2500;
 // With a few scenes to learn from, the networks would sooner recognise each camera than what a mistake looks
 // like. Noise on the features, most of all on those of the context, and decay hold them back.
 constexpr float kJitter = 0.25F, kContextJitter = 2.5F, kDecay = 0.002F;
 
-struct Layer {
-  at::Tensor weight, bias;
-};
-using Layers = std::array<Layer, TinyTeem::kLayers>;
-
-/// The first layer takes features less their `mean` and over their `deviation`.
-Layers first_weights(int subject, const TinyTeem* start, const at::Tensor& mean, const at::Tensor& deviation,
-                     at::Generator& random) {
-  Layers layers;
-  for (int index = 0, inputs = GateFeatures::kCounts[subject]; index < TinyTeem::kLayers;
-       inputs = TinyTeem::outputs(subject, index++)) {
-    const int outputs = TinyTeem::outputs(subject, index);
-    auto& [weight, bias] = layers[index];
-    std::tie(weight, bias) =
-        start != nullptr
-            ? to_tensors(start->networks[subject][index])
-            : std::pair(at::randn({outputs, inputs}, random) * std::sqrt(0.5 / inputs), at::zeros({outputs}));
-  }
-  if (start != nullptr)
-    layers[0] = {layers[0].weight * deviation, layers[0].bias + layers[0].weight.mv(mean)};
-  return layers;
+Matrix normal_noise(Eigen::Index rows, Eigen::Index columns, float deviation, std::mt19937_64& random) {
+  std::normal_distribution<float> normal(0, deviation);
+  return Matrix::NullaryExpr(rows, columns, [&] { return normal(random); });
 }
 
-TinyTeem::Network fit_network(const at::Tensor& rows, int subject, const TinyTeem* start,
-                              at::Generator& random, const std::function<void()>& pause) {
-  const int steps = kSteps / (subject == kWholeFrame ? 4 : 1) / (start != nullptr ? 8 : 1);
-  const at::Tensor features = rows.narrow(1, 0, GateFeatures::kCounts[subject]);
-  const at::Tensor truth = rows.narrow(1, features.size(1), TinyTeem::outputs(subject));
-  const at::Tensor weights_so_far = rows.select(1, -1).cumsum(0, at::kDouble);
-  const auto draw = [&](int count) {
-    return at::searchsorted(weights_so_far, at::rand({count}, random, at::kDouble) * weights_so_far[-1]);
-  };
-  const at::Tensor sample = draw(32 * kBatch);
-  const at::Tensor mean = features.index_select(0, sample).mean(0);
-  const at::Tensor deviation = features.index_select(0, sample).std(0) + 0.05;
-  Layers layers = first_weights(subject, start, mean, deviation, random);
-  if (start == nullptr && subject != kEdges)
-    layers.back().bias = truth.index_select(0, sample).mean(0).logit(1e-6);
-
-  std::vector<at::Tensor> parameters, anchors;
-  for (const auto& [weight, bias] : layers) {
-    parameters.insert(parameters.end(), {weight, bias});
-    anchors.push_back(start != nullptr ? weight.clone() : at::zeros_like(weight));
+/// Draws one subject's examples by their weights.
+class Sampler {
+ public:
+  Sampler(std::span<const Examples> scenes, int subject)
+      : features_(GateFeatures::kCounts[subject]), outcomes_(TinyTeem::outputs(subject)) {
+    const size_t width = features_ + outcomes_ + 1;
+    std::vector<double> weights;
+    for (const Examples& scene : scenes) {
+      for (size_t at = 0; at < scene.rows[subject].size(); at += width) {
+        rows_.push_back(&scene.rows[subject][at]);
+        weights.push_back(rows_.back()[width - 1]);
+      }
+    }
+    choice_ = {weights.begin(), weights.end()};
   }
-  Adam adam({{parameters, start != nullptr ? 0.0005 : 0.005}}, steps);
-  const at::Tensor jitter = at::randn({16, kBatch, features.size(1)}, random) * kJitter;
-  if (subject != kEdges) jitter.narrow(2, 1, GateFeatures::kContextCount - 1).mul_(kContextJitter / kJitter);
+
+  bool empty() const { return rows_.empty(); }
+
+  /// Features and outcomes, with a column for each example.
+  std::pair<Matrix, Matrix> draw(int count, std::mt19937_64& random) {
+    Matrix features(features_, count), outcomes(outcomes_, count);
+    for (int column = 0; column < count; ++column) {
+      const float* const row = rows_[choice_(random)];
+      features.col(column) = Eigen::Map<const Vector>(row, features_);
+      outcomes.col(column) = Eigen::Map<const Vector>(row + features_, outcomes_);
+    }
+    return {features, outcomes};
+  }
+
+ private:
+  int features_, outcomes_;
+  std::vector<const float*> rows_;
+  std::discrete_distribution<size_t> choice_;
+};
+
+/// Of the mean loss: smooth L1 for the edges, and cross-entropy for the chances.
+Network gradient(const Network& network, int subject, Matrix features, const Matrix& truth) {
+  std::array<Matrix, TinyTeem::kLayers + 1> values{std::move(features)};
+  for (int index = 0; index < TinyTeem::kLayers; ++index) {
+    values[index + 1] = (network[index].weight * values[index]).colwise() + network[index].bias;
+    if (index + 1 < TinyTeem::kLayers) values[index + 1] = values[index + 1].cwiseMax(0);
+  }
+  Matrix error = subject == kEdges ? Matrix((values.back() - truth).cwiseMax(-1).cwiseMin(1))
+                                   : Matrix(values.back().array().logistic() - truth.array());
+  error /= static_cast<float>(truth.size());
+  Network slopes;
+  for (int index = TinyTeem::kLayers - 1; index >= 0; --index) {
+    slopes[index] = {error * values[index].transpose(), error.rowwise().sum()};
+    if (index > 0)
+      error = Matrix((values[index].array() > 0).select(network[index].weight.transpose() * error, 0));
+  }
+  return slopes;
+}
+
+/// Adam's two running means for one array of parameters.
+class Moments {
+ public:
+  void step(Eigen::Ref<Matrix> parameters, const Matrix& slope, float rate) {
+    constexpr float kFirstDecay = 0.9F, kSecondDecay = 0.999F, kEpsilon = 1e-8F;
+    if (steps_++ == 0) first_ = second_ = Eigen::ArrayXXf::Zero(slope.rows(), slope.cols());
+    first_ += (slope.array() - first_) * (1 - kFirstDecay);
+    second_ += (slope.array().square() - second_) * (1 - kSecondDecay);
+    const auto unbiased = [&](float decay) { return 1 / (1 - std::pow(decay, static_cast<float>(steps_))); };
+    parameters.array() -=
+        rate * unbiased(kFirstDecay) * first_ / ((second_ * unbiased(kSecondDecay)).sqrt() + kEpsilon);
+  }
+
+ private:
+  Eigen::ArrayXXf first_, second_;
+  int steps_ = 0;
+};
+
+Network random_network(int subject, const Matrix& outcomes, std::mt19937_64& random) {
+  Network network;
+  for (int index = 0; index < TinyTeem::kLayers; ++index) {
+    const int inputs = TinyTeem::inputs(subject, index), outputs = TinyTeem::outputs(subject, index);
+    network[index] = {normal_noise(outputs, inputs, std::sqrt(0.5F / static_cast<float>(inputs)), random),
+                      Vector::Zero(outputs)};
+  }
+  const Eigen::ArrayXf rates = outcomes.rowwise().mean().array().max(1e-6F).min(1 - 1e-6F);
+  if (subject != kEdges) network.back().bias = (rates / (1 - rates)).log();
+  return network;
+}
+
+Network fit_network(Sampler& examples, int subject, const TinyTeem* start, std::mt19937_64& random,
+                    const std::function<void()>& pause) {
+  const int steps = kSteps / (subject == kWholeFrame ? 4 : 1) / (start != nullptr ? 8 : 1);
+  const auto [sample, sampled_outcomes] = examples.draw(32 * kBatch, random);
+  // While it learns, the first layer takes features less their mean and over their deviation.
+  const Vector mean = sample.rowwise().mean();
+  const Vector deviation = (sample.colwise() - mean).array().square().rowwise().mean().sqrt() + 0.05F;
+  Network network =
+      start != nullptr ? start->networks[subject] : random_network(subject, sampled_outcomes, random);
+  if (start != nullptr)
+    network[0] = {network[0].weight * deviation.asDiagonal(), network[0].bias + network[0].weight * mean};
+  const Network anchor = network;
+
+  constexpr int kJitters = 16;
+  Matrix jitter = normal_noise(mean.size(), kJitters * kBatch, kJitter, random);
+  if (subject != kEdges) jitter.middleRows(1, GateFeatures::kContextCount - 1) *= kContextJitter / kJitter;
+  std::array<Moments, TinyTeem::kLayers> of_weights, of_biases;
   for (int step = 0; step < steps; ++step) {
     pause();
-    const at::Tensor batch = draw(kBatch);
-    adam.step([&] {
-      at::Tensor values =
-          (features.index_select(0, batch) - mean) / deviation + jitter[step % jitter.size(0)];
-      for (const Layer& layer : layers) {
-        values = at::linear(&layer == &layers.front() ? values : values.relu(), layer.weight, layer.bias);
-      }
-      return subject == kEdges ? at::smooth_l1_loss(values, truth.index_select(0, batch))
-                               : at::binary_cross_entropy_with_logits(values, truth.index_select(0, batch));
-    });
+    const auto [features, truth] = examples.draw(kBatch, random);
+    const Network slopes = gradient(network, subject,
+                                    deviation.cwiseInverse().asDiagonal() * (features.colwise() - mean) +
+                                        jitter.middleCols(step % kJitters * kBatch, kBatch),
+                                    truth);
+    const float done = static_cast<float>(step) / static_cast<float>(steps);
+    const float rate =
+        (start != nullptr ? 0.0005F : 0.005F) * (1 + std::cos(std::numbers::pi_v<float> * done)) / 2;
     for (int index = 0; index < TinyTeem::kLayers; ++index) {
-      layers[index].weight.lerp_(anchors[index], kDecay * (1 - static_cast<double>(step) / steps));
+      auto& [weight, bias] = network[index];
+      of_weights[index].step(weight, slopes[index].weight, rate);
+      of_biases[index].step(bias, slopes[index].bias, rate);
+      weight += (anchor[index].weight * (start != nullptr ? 1 : 0) - weight) * kDecay * (1 - done);
     }
   }
-
-  layers[0].weight = layers[0].weight / deviation;
-  layers[0].bias = layers[0].bias - layers[0].weight.mv(mean);
-  TinyTeem::Network network;
-  std::ranges::transform(layers, network.begin(),
-                         [](const Layer& layer) { return to_layer(layer.weight, layer.bias); });
+  network[0].weight *= deviation.cwiseInverse().asDiagonal();
+  network[0].bias -= network[0].weight * mean;
   return network;
 }
 
@@ -101,20 +150,14 @@ TinyTeem::Network fit_network(const at::Tensor& rows, int subject, const TinyTee
 
 TinyTeem fit_tiny_teem(std::span<const Examples> scenes, const TinyTeem* start, uint64_t seed,
                        const std::function<void()>& pause) {
-  at::Generator random = at::detail::createCPUGenerator(seed);
+  std::mt19937_64 random(seed);
   TinyTeem exit;
   for (int subject = 0; subject < kSubjects; ++subject) {
-    const int width = GateFeatures::kCounts[subject] + TinyTeem::outputs(subject) + 1;
-    std::vector<at::Tensor> parts;
-    for (const Examples& scene : scenes) {
-      const std::vector<float>& rows = scene.rows[subject];
-      parts.push_back(at::from_blob(const_cast<float*>(rows.data()), {std::ssize(rows) / width, width}));
-    }
-    const at::Tensor rows = at::cat(parts);
-    if (rows.size(0) == 0 && start == nullptr)
+    Sampler examples(scenes, subject);
+    if (examples.empty() && start == nullptr)
       throw InputError("the footage has too few objects to train a fresh ", TinyTeem::kName);
     exit.networks[subject] =
-        rows.size(0) == 0 ? start->networks[subject] : fit_network(rows, subject, start, random, pause);
+        examples.empty() ? start->networks[subject] : fit_network(examples, subject, start, random, pause);
   }
   return exit;
 }

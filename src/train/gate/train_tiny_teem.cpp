@@ -1,10 +1,13 @@
 #include "train/gate/train_tiny_teem.h"
 
 #include <atomic>
+#include <utility>
 
-#include "backends/native/nets/model_parts.h"
 #include "eval/detection_cache.h"
 #include "gate/scheduler.h"
+#include "gate/stored_tiny_teem.h"
+#include "offramp/error.h"
+#include "streams/detection_filter.h"
 
 #include "base/parallel.h"
 #include "train/gate/scene_split.h"
@@ -40,15 +43,24 @@ struct Stretch {
   }
 };
 
-std::vector<Stretch> stretches_of(const EarlyExitModel& model, const std::vector<Scene>& scenes,
+std::vector<Stretch> stretches_of(const Model& model, const std::vector<Scene>& scenes,
                                   const TrainGateOptions& options) {
-  const DetectOptions detect{.size = options.size, .classes = options.classes, .threads = options.threads};
-  const AnswerOptions wanted{detect, options.consecutive_frames, options.answers, options.progress,
-                             options.warn};
+  const ReferenceOptions wanted{detect_options(options), options.consecutive_frames, options.answers,
+                                options.progress, options.warn};
   std::vector<Stretch> stretches;
   for (const Scene& scene : scenes) {
-    const Stretch& added =
-        stretches.emplace_back(scene.path.string(), scene.frames, 0, answers_for(model, scene, wanted));
+    Timeline timeline = detect_every_frame(model, scene, wanted);
+    // Another detector's boxes go by their own labels.
+    const Model source = foreign_box(timeline, model)
+                             ? function_model([](const FrameView&) { return std::vector<Detection>{}; },
+                                              {.usual_min_score = model.info().usual_min_score})
+                             : model;
+    DetectionFilter filter(source, wanted.detect);
+    const std::optional<Frame> first = open_quietly(scene.frames, 1, 1)->next();
+    for (std::vector<Detection>& boxes : timeline)
+      boxes = filter.to_gate_scores(
+          filter(std::move(boxes), first ? first->view.size : Size{kMaxSide, kMaxSide}, 0));
+    const Stretch& added = stretches.emplace_back(scene.path.string(), scene.frames, 0, std::move(timeline));
     check_usable_frames(added.name, added.boxes.size());
   }
   return stretches;
@@ -105,16 +117,16 @@ Exit fit_in_rounds(const std::vector<Stretch>& stretches, const Exit& start,
 }
 
 GateScore::Result score(const Footage& footage, const Exit& exit, const std::function<void()>& pause) {
-  DetectorScheduler scheduler(ErrorPredictor(exit, DetectOptions().min_score), TemporalExitController(),
+  DetectorScheduler scheduler(ErrorPredictor(exit, kUsualMinScore), TemporalExitController(),
                               kDefaultGateAgreement);
   AgreementTally tally;
   double runs = 0;
   for (size_t index = 0; index < footage.frames.size(); ++index) {
     pause();
-    if (scheduler.needs_detector(footage.frames[index], footage.times[index])) {
-      scheduler.correct(footage.boxes[index]);
+    scheduler.step(footage.frames[index], footage.times[index], [&](double /*staleness*/) {
       ++runs;
-    }
+      return footage.boxes[index];
+    });
     tally.add(scheduler.predictor().shown(), footage.boxes, index);
   }
   return {tally.agreement(), static_cast<double>(footage.frames.size()) / runs};
@@ -123,7 +135,7 @@ GateScore::Result score(const Footage& footage, const Exit& exit, const std::fun
 }  // namespace
 
 std::pair<std::shared_ptr<const TinyTeem>, std::vector<GateScore>> train_tiny_teem(
-    const EarlyExitModel& model, const std::vector<Scene>& training, const std::vector<Scene>& held_out,
+    const Model& model, const std::vector<Scene>& training, const std::vector<Scene>& held_out,
     const TrainGateOptions& options) {
   std::vector<Stretch> seen = stretches_of(model, training, options);
   std::vector<Stretch> unseen = stretches_of(model, held_out, options);
@@ -136,7 +148,7 @@ std::pair<std::shared_ptr<const TinyTeem>, std::vector<GateScore>> train_tiny_te
         {held_out_name(seen[0].name), seen[0].video, first, {boxes.begin() + first, boxes.end()}});
     boxes.resize(first);
   }
-  const Exit before = model.parts().tiny_teem();
+  const Exit before = tiny_teem_of(model.info());
   const Exit start = options.fresh ? nullptr : before;
   Exit exit = fit_in_rounds(seen, start, options);
   std::vector<GateScore> scores(unseen.size());

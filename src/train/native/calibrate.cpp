@@ -111,9 +111,10 @@ double detector_agreement(Timeline shown, Timeline exact) {
 
 Calibration measure(const EarlyExitModel& model, const std::vector<at::Tensor>& inputs,
                     const Progress& progress) {
-  ModelFiles files = model.parts().files;
+  ModelFiles files = parts_of(model).files;
   LayerObservers observers;
-  const Outputs exact = outputs_of(model.parts().on_cpu(Precision::f32, files, &observers), inputs, progress);
+  const Outputs exact =
+      outputs_of(parts_of(model).on_cpu(Precision::f32, files, &observers), inputs, progress);
   Calibration calibration{files.base, model.fingerprint(model.stage_count() - 1), {}, std::ssize(inputs), {}};
   for (const auto& [name, observer] : observers) {
     if (InputStatistics seen = observer->statistics(); !seen.mean.empty())
@@ -122,7 +123,7 @@ Calibration measure(const EarlyExitModel& model, const std::vector<at::Tensor>& 
   if (files.calibration) calibration.settings = files.calibration->settings;
   files.calibration = calibration;
   for (const Precision precision : kNarrowPrecisions) {
-    const Outputs outputs = outputs_of(model.parts().on_cpu(precision, files), inputs, progress);
+    const Outputs outputs = outputs_of(parts_of(model).on_cpu(precision, files), inputs, progress);
     calibration.agreement[precision] =
         model.is_detector() ? detector_agreement(outputs.boxes, exact.boxes)
                             : classifier_agreement(at::cat(outputs.logits), at::cat(exact.logits));
@@ -137,7 +138,7 @@ CalibrationReport calibrate(const EarlyExitModel& model, const std::vector<fs::p
   const TrainingScope scope(options.threads);
   checked("the number of samples", options.samples, 0, 2000);
   check_input_size(options.size);
-  const ModelFiles& files = model.parts().files;
+  const ModelFiles& files = parts_of(model).files;
   files.prepare_to_save(folder);
   const bool has_exits = fs::exists(folder / ExitsFile::kName);
   if (has_exits && !(files.exits && ExitsFile::read(folder).description["exits"] ==
@@ -148,14 +149,14 @@ CalibrationReport calibrate(const EarlyExitModel& model, const std::vector<fs::p
   if (!files.exits) {
     files.save_weights(folder);
     // What options said of a bare checkpoint must stay with its copy.
-    if (files.base.empty() || !model.parts().options.class_names.empty())
+    if (files.base.empty() || !parts_of(model).options.class_names.empty())
       calibration.settings["labels"] = model.labels();
-    if (!model.is_detector()) calibration.settings["preprocessing"] = describe_crop(model.parts().crop());
+    if (!model.is_detector()) calibration.settings["preprocessing"] = describe_crop(parts_of(model).crop());
   } else if (!has_exits) {
     ExitsFile exits = *files.exits;
     exits.description["labels"] = model.labels();
     files.save_with(exits, folder);
-    if (model.is_detector()) write_tiny_teem(*model.parts().tiny_teem(), folder);
+    if (model.is_detector()) write_tiny_teem(*tiny_teem_of(model.info()), folder);
   }
   calibration.write(folder);
   return {calibration.samples, calibration.agreement};

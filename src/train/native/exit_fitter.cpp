@@ -15,8 +15,8 @@ LinearWeights weights_of(const Linear& layer, int64_t inputs) {
   return {layer(at::eye(inputs)).sub(bias).t().contiguous(), bias};
 }
 
-ExitFitter::ExitFitter(const EarlyExitModel::Parts& model, const PictureSet& pictures,
-                       std::vector<ExitSite> sites, Progress progress)
+ExitFitter::ExitFitter(const ModelParts& model, const PictureSet& pictures, std::vector<ExitSite> sites,
+                       Progress progress)
     : model_(model),
       sites_(std::move(sites)),
       progress_(std::move(progress)),

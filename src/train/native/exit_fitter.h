@@ -13,7 +13,7 @@ LinearWeights weights_of(const Linear& layer, int64_t inputs);
 class ExitFitter {
  public:
   /// The last of `sites` is the last layer's.
-  ExitFitter(const EarlyExitModel::Parts& model, const PictureSet& pictures, std::vector<ExitSite> sites,
+  ExitFitter(const ModelParts& model, const PictureSet& pictures, std::vector<ExitSite> sites,
              Progress progress);
 
   /// Whether the site can have an exit. Without labels, a branch needs enough pictures of each answer.
@@ -27,7 +27,7 @@ class ExitFitter {
   void compute_features(const PictureSet& pictures);
   TensorMap fit_weights(const ExitSite& site, int64_t rows) const;
 
-  const EarlyExitModel::Parts& model_;
+  const ModelParts& model_;
   std::vector<ExitSite> sites_;
   Progress progress_;
   bool labelled_;

@@ -3,7 +3,7 @@
 #include <bit>
 #include <cmath>
 
-#include "backends/native/ops/thread_scope.h"
+#include "backends/native/ops/torch_threads.h"
 #include "base/stopwatch.h"
 #include "base/text.h"
 #include "offramp/agreement_policy.h"
@@ -13,17 +13,16 @@ namespace offramp {
 namespace {
 
 /// The finest grid, up to 4x4, that gives at most `features`.
-Tap gridded(const EarlyExitModel::Parts& model, int stage, double features) {
+Tap gridded(const ModelParts& model, int stage, double features) {
   const auto channels = static_cast<double>(model.network.backbone->stages()[stage].channels);
   return {stage, std::clamp(static_cast<int>(std::sqrt(features / channels)), 1, 4)};
 }
 
 /// Each candidate's time from the picture to its logits, as a share of the last one's.
-std::vector<double> measure_costs(const EarlyExitModel::Parts& model,
-                                  const std::vector<Candidate>& candidates, const FrameView& picture,
-                                  const Progress& progress) {
+std::vector<double> measure_costs(const ModelParts& model, const std::vector<Candidate>& candidates,
+                                  const FrameView& picture, const Progress& progress) {
   constexpr int kRepeats = 15;
-  const ThreadScope one_picture_to_a_core(1);
+  const ThreadScope one_picture_to_a_core(torch_threads(1));
   std::vector<double> seconds(candidates.size(), INFINITY);
   for (int repeat = 0; repeat < kRepeats; ++repeat) {
     progress("timing the exits", repeat, kRepeats);
@@ -85,13 +84,13 @@ Cascade try_cascade(const std::vector<Candidate>& candidates, const std::vector<
 
 }  // namespace
 
-std::vector<Tap> rich_taps(const EarlyExitModel::Parts& model) {
+std::vector<Tap> rich_taps(const ModelParts& model) {
   std::vector<Tap> taps{{static_cast<int>(model.network.backbone->stages().size()) - 1}};
   for (const int stage : model.layout().middle_stages) taps.push_back(gridded(model, stage, 1100));
   return taps;
 }
 
-std::vector<ExitSite> exit_sites(const EarlyExitModel::Parts& model, const std::vector<std::string>& names,
+std::vector<ExitSite> exit_sites(const ModelParts& model, const std::vector<std::string>& names,
                                  const std::vector<Tap>& glance_taps) {
   constexpr int kStep = 32;
   const int size = model.crop().size;
@@ -119,9 +118,9 @@ std::vector<ExitSite> exit_sites(const EarlyExitModel::Parts& model, const std::
   return sites;
 }
 
-std::vector<ClassifierExit> select_exits(const EarlyExitModel::Parts& model,
-                                         const std::vector<Candidate>& candidates, const FrameView& picture,
-                                         double agreement, bool keep_all, const Progress& progress) {
+std::vector<ClassifierExit> select_exits(const ModelParts& model, const std::vector<Candidate>& candidates,
+                                         const FrameView& picture, double agreement, bool keep_all,
+                                         const Progress& progress) {
   constexpr double kPriceOfAnExit = 0.015;  // Each is one more risk to learn, so a near tie goes to fewer.
   const std::vector<double> costs = measure_costs(model, candidates, picture, progress);
   const unsigned all = (1U << (candidates.size() - 1)) - 1;

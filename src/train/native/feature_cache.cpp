@@ -85,7 +85,7 @@ std::vector<int64_t> choose_frames(int64_t length, int64_t count) {
 }
 
 CachedClip cache_scene(const EarlyExitModel& model, const Scene& scene, const TrainGateOptions& options) {
-  const DetectionFilter filter(model, options.classes, kFaintScore);
+  DetectionFilter filter(model, {.classes = options.classes});
   const std::optional<GroundTruth> truth =
       options.labels == LabelSource::automatic ? scene.read_truth(options.progress) : std::nullopt;
   const int64_t first = truth ? truth->first : 0;
@@ -110,7 +110,8 @@ CachedClip cache_scene(const EarlyExitModel& model, const Scene& scene, const Tr
     CachedFrame& cached =
         clip.frames.emplace_back(CachedFrame{clip.folder / concat(frame->number, ".safetensors"), {}});
     if (!fs::exists(cached.file)) store_frame(model, frame->view, options.size, cached.file);
-    cached.objects = truth ? truth->at(frame->number) : filter(stored_boxes(cached.file), {1, 1}, {1, 1});
+    cached.objects =
+        truth ? truth->at(frame->number) : filter(stored_boxes(cached.file), {1, 1}, kFaintScore);
     const at::Tensor covered = read_safetensors(cached.file).tensors.at("covered");
     const Size unit = truth ? *size : Size{1, 1};
     for (Detection& object : cached.objects) {

@@ -42,7 +42,7 @@ Batch load_batch(const CentreCrop& crop, const std::vector<Example>& examples, c
 
 }  // namespace
 
-TensorMap train_jointly(const EarlyExitModel::Parts& model, const std::vector<Example>& examples,
+TensorMap train_jointly(const ModelParts& model, const std::vector<Example>& examples,
                         const LinearWeights& branch, const LinearWeights& last,
                         const TrainExitsOptions& options) {
   TensorMap weights = read_checkpoint(model.files.weights);

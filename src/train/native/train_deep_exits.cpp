@@ -112,7 +112,7 @@ DeepExits train_deep_exits(const EarlyExitModel& model, const std::vector<Scene>
         score(teem, {split.training, std::span(seen).first(kept_back)}, stage, "pair", options.progress));
     trained.scores.push_back(score(teem, {split.held_out, unseen}, stage, "scene", options.progress));
     for (const auto& [name, tensor] : teem) trained.file.tensors[Teem::name(stage) + "." + name] = tensor;
-    trained.file.description["exits"].push_back(describe_teem(stage, *model.parts().network.backbone));
+    trained.file.description["exits"].push_back(describe_teem(stage, *parts_of(model).network.backbone));
   }
   for (const auto* clips : {&split.training, &split.held_out}) {
     for (const CachedClip& clip : *clips) {

@@ -13,10 +13,8 @@
 namespace offramp {
 namespace {
 
-using Parts = EarlyExitModel::Parts;
-
 /// The early exits to try, and then the last layer.
-std::vector<ExitSite> sites_for(const Parts& model, bool labelled, const TrainExitsOptions& options) {
+std::vector<ExitSite> sites_for(const ModelParts& model, bool labelled, const TrainExitsOptions& options) {
   ExitSite last = model.exits().back().site;
   if (labelled) last.taps = rich_taps(model);
   const std::vector<std::string> names =
@@ -31,8 +29,8 @@ std::vector<ExitSite> sites_for(const Parts& model, bool labelled, const TrainEx
 // Where jointly trained weights wait for their exits: without those, they would run with the old last layer.
 constexpr const char* kStaging = "joint.partial";
 
-EarlyExitModel with_trained_backbone(const Parts& model, const PictureSet& pictures, const fs::path& folder,
-                                     const TrainExitsOptions& options) {
+EarlyExitModel with_trained_backbone(const ModelParts& model, const PictureSet& pictures,
+                                     const fs::path& folder, const TrainExitsOptions& options) {
   if (pictures.classes.empty())
     throw InputError("joint training needs labels: a folder of pictures for each class");
   if (fs::exists(folder / ModelFiles::kWeightsName) || fs::exists(folder / ExitsFile::kName) ||
@@ -57,7 +55,8 @@ EarlyExitModel with_trained_backbone(const Parts& model, const PictureSet& pictu
   return EarlyExitModel::load(staging, {.threads = options.threads});
 }
 
-ExitsFile fit_and_select(const Parts& model, const PictureSet& pictures, const TrainExitsOptions& options) {
+ExitsFile fit_and_select(const ModelParts& model, const PictureSet& pictures,
+                         const TrainExitsOptions& options) {
   const bool labelled = !pictures.classes.empty();
   const std::vector<ExitSite> sites = sites_for(model, labelled, options);
   const ExitFitter fitter(model, pictures, sites, options.progress);
@@ -158,16 +157,16 @@ ExitsReport train_exits(const EarlyExitModel& model, const fs::path& pictures, c
   const TrainingScope scope(options.threads);
   checked("the number of epochs", options.epochs, 1, 1000);
   const AgreementPolicy valid_agreement(options.agreement);
-  sites_for(model.parts(), true, options);
+  sites_for(parts_of(model), true, options);
   const PictureSet set = PictureSet::read(pictures, options);
-  model.parts().files.prepare_to_save(folder);
+  parts_of(model).files.prepare_to_save(folder);
 
-  const EarlyExitModel frozen = options.joint
-                                    ? with_trained_backbone(for_training(model).parts(), set, folder, options)
-                                    : for_training(model);
-  ExitsFile exits = fit_and_select(frozen.parts(), set, options);
+  const EarlyExitModel frozen =
+      options.joint ? with_trained_backbone(parts_of(for_training(model)), set, folder, options)
+                    : for_training(model);
+  ExitsFile exits = fit_and_select(parts_of(frozen), set, options);
   fs::remove(folder / Calibration::kName);  // An older one spoke of another last layer.
-  frozen.parts().files.save_with(std::move(exits), folder);
+  parts_of(frozen).files.save_with(std::move(exits), folder);
   if (options.joint) fs::remove_all(folder / kStaging);
   const EarlyExitModel trained = EarlyExitModel::load(folder, {.threads = options.threads});
   ExitsReport report = evaluate(trained, set, pictures, options);

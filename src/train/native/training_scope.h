@@ -4,14 +4,14 @@
 #include <c10/core/InferenceMode.h>
 
 #include "backends/native/nets/model_parts.h"
-#include "backends/native/ops/thread_scope.h"
+#include "backends/native/ops/torch_threads.h"
 
 namespace offramp {
 
 /// LibTorch's settings for a training call, whatever the caller's were. Each step turns gradients on for
 /// itself.
 struct TrainingScope {
-  explicit TrainingScope(int thread_count) : threads(thread_count) {}
+  explicit TrainingScope(int thread_count) : threads(torch_threads(thread_count)) {}
   ThreadScope threads;
   c10::InferenceMode inference{false};
   c10::NoGradGuard no_gradients;
@@ -22,7 +22,7 @@ inline EarlyExitModel for_training(const EarlyExitModel& model) {
   if (model.device() == Device::cpu &&
       (model.precision() == Precision::f32 || model.precision() == Precision::int16))
     return model;
-  return model.parts().on_cpu(usual_precision(Device::cpu), model.parts().files);
+  return parts_of(model).on_cpu(usual_precision(Device::cpu), parts_of(model).files);
 }
 
 }  // namespace offramp

@@ -4,8 +4,7 @@
 #include <ATen/ops/upsample_bilinear2d.h>
 
 #include "backends/native/nets/model_parts.h"
-#include "backends/native/ops/thread_scope.h"
-#include "streams/detection_filter.h"
+#include "backends/native/ops/torch_threads.h"
 
 namespace offramp {
 namespace {
@@ -30,9 +29,9 @@ std::vector<ActivationMap> activation_maps(const EarlyExitModel& model, const Fr
                                            const FrameView& reference, int size, int threads) {
   // Without a floor on the scale, noise would be drawn as strongly as a change.
   constexpr double kFaintest = 1;
-  model.parts().require_teems();
+  parts_of(model).require_teems();
   if (current.size != reference.size) throw InputError("the two frames differ in size");
-  const ThreadScope scope(threads);
+  const ThreadScope scope(torch_threads(threads));
   const at::Tensor input = model.preprocess(current, size);
   at::Tensor now = input;
   at::Tensor before = model.preprocess(reference, size);
@@ -40,15 +39,15 @@ std::vector<ActivationMap> activation_maps(const EarlyExitModel& model, const Fr
   for (int stage = 0; stage <= model.teem_stages().back(); ++stage) {
     now = model.run_stage(stage, now);
     before = model.run_stage(stage, before);
-    if (!model.parts().teems.contains(stage)) continue;
-    const auto [logits, activation] = model.parts().teems.at(stage).explain(now, before);
+    if (!parts_of(model).teems.contains(stage)) continue;
+    const auto [logits, activation] = parts_of(model).teems.at(stage).explain(now, before);
     at::Tensor heat = activation.sub(activation.median()).clamp_min(0);
     heat = heat.div(std::max(heat.max().item<double>(), kFaintest));
-    const int64_t stride = model.parts().network.backbone->stages()[stage].stride;
+    const int64_t stride = parts_of(model).network.backbone->stages()[stage].stride;
     heat = at::upsample_bilinear2d(heat, {heat.size(2) * stride, heat.size(3) * stride}, false);
     maps.push_back({Teem::name(stage), logits.softmax(1)[0][1].item<double>(),
                     tint(input, heat.narrow(2, 0, input.size(2)).narrow(3, 0, input.size(3)),
-                         model.parts().config.normalisation)});
+                         parts_of(model).config.normalisation)});
   }
   return maps;
 }

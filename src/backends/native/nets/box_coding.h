@@ -21,8 +21,4 @@ inline Box decode_box(const Box& box, const float* deltas, float centre_weight, 
   return {x1, y1, x2, y2};
 }
 
-/// Suppresses overlaps within each `class_id`, and keeps the best `most` of what is left.
-std::vector<Detection> suppress_by_class(const std::vector<Detection>& candidates, float iou_threshold,
-                                         size_t most);
-
 }  // namespace offramp

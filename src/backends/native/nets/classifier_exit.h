@@ -5,8 +5,8 @@
 
 #include "backends/native/nets/network.h"
 #include "backends/native/nets/read_layers.h"
+#include "backends/native/ops/preprocess.h"
 #include "base/json.h"
-#include "image/resample.h"
 #include "offramp/exit_policy.h"
 
 namespace offramp {

@@ -9,6 +9,7 @@
 #include "backends/native/ops/roi_align.h"
 #include "backends/native/ops/tensors.h"
 #include "base/parallel.h"
+#include "track/nms.h"
 
 namespace offramp {
 namespace {

@@ -7,11 +7,12 @@
 #include "backends/native/nets/model_parts.h"
 #include "backends/native/nets/resnet.h"
 #include "backends/native/nets/stored_exits.h"
-#include "backends/native/ops/thread_scope.h"
+#include "backends/native/ops/torch_threads.h"
 #include "backends/native/store/checkpoint.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "hub/catalogue.h"
+#include "models/backends.h"
 
 namespace offramp {
 namespace {
@@ -29,15 +30,6 @@ constexpr Architecture kArchitectures[] = {
     {"ResNet", is_resnet_classifier, make_resnet_classifier},
 };
 
-void complete_labels(ModelConfig& config, int64_t class_count) {
-  if (config.labels.empty()) {
-    for (int id = 0; id < class_count; ++id) config.labels.push_back(std::to_string(id));
-  } else if (std::ssize(config.labels) != class_count) {
-    throw ModelError(config.origin, " names ", config.labels.size(), " classes, but the weights have ",
-                     class_count);
-  }
-}
-
 /// The file that training left a setting in, and its value or null.
 std::pair<std::string, Json> stored_setting(const ModelFiles& files, const char* name) {
   if (files.exits && files.exits->description.contains(name))
@@ -47,8 +39,7 @@ std::pair<std::string, Json> stored_setting(const ModelFiles& files, const char*
   return {};
 }
 
-CentreCrop choose_crop(const EarlyExitModel::Parts& parts, const std::string& library,
-                       const LoadOptions& options) {
+CentreCrop choose_crop(const ModelParts& parts, const std::string& library, const LoadOptions& options) {
   if (!options.preprocessing.empty()) return default_crop(options.preprocessing);
   if (const auto crop = stored_setting(parts.files, "preprocessing"); !crop.second.is_null())
     return reading_fields_of(crop.first, [&] { return read_crop(crop.second, crop.first); });
@@ -64,40 +55,43 @@ CentreCrop choose_crop(const EarlyExitModel::Parts& parts, const std::string& li
 
 EarlyExitModel prepare(const std::string& name, ModelFiles files, const LoadOptions& options,
                        LayerObservers* observers) {
-  auto parts = std::make_shared<EarlyExitModel::Parts>();
-  parts->name = name;
-  parts->files = std::move(files);
-  parts->options = options;
-  parts->options.progress = ignore_progress;  // The caller's may not outlive this call.
-  Backend backend = parts->backend = choose_backend(name, parts->files, options);
+  ModelParts parts;
+  parts.name = name;
+  parts.files = std::move(files);
+  parts.options = options;
+  parts.options.progress = ignore_progress;  // The caller's may not outlive this call.
+  Backend backend = parts.backend = choose_backend(name, parts.files, options);
   backend.observers = observers;
-  parts->config = ModelConfig::read(parts->files.weights.parent_path());
-  if (!parts->files.base.empty()) parts->config.settings.update(catalogue_settings(parts->files.base));
-  if (options.proposals != 0) parts->config.settings["proposals"] = options.proposals;
-  const Weights weights(read_checkpoint(parts->files.weights), parts->files.weights);
-  parts->network = make_network(weights, parts->config, backend);
-  if (const auto& calibration = parts->files.calibration;
-      calibration && calibration->fingerprint != parts->network.backbone->stages().back().fingerprint) {
+  parts.config = ModelConfig::read(parts.files.weights.parent_path());
+  if (!parts.files.base.empty()) parts.config.settings.update(catalogue_settings(parts.files.base));
+  if (options.proposals != 0) parts.config.settings["proposals"] = options.proposals;
+  const Weights weights(read_checkpoint(parts.files.weights), parts.files.weights);
+  parts.network = make_network(weights, parts.config, backend);
+  if (const auto& calibration = parts.files.calibration;
+      calibration && calibration->fingerprint != parts.network.backbone->stages().back().fingerprint) {
     throw ModelError("the ", Calibration::kName, " of ", name, " was made for other weights than ",
-                     parts->files.weights.string());
+                     parts.files.weights.string());
   }
-  if (const auto& layout = parts->network.classifier) {
-    parts->config.crop = choose_crop(*parts, layout->library, options);
-    attach_classifier_exits(*parts, weights[layout->layer], backend);
+  if (const auto& layout = parts.network.classifier) {
+    parts.config.crop = choose_crop(parts, layout->library, options);
+    attach_classifier_exits(parts, weights[layout->layer], backend);
   } else {
-    attach_temporal_exits(*parts, backend);
+    attach_temporal_exits(parts, backend);
   }
   weights.check_all_read();
-  if (const auto labels = stored_setting(parts->files, "labels"); !labels.second.is_null())
-    parts->config.labels =
+  if (const auto labels = stored_setting(parts.files, "labels"); !labels.second.is_null())
+    parts.config.labels =
         reading_fields_of(labels.first, [&] { return labels.second.get<std::vector<std::string>>(); });
   if (!options.class_names.empty()) {
-    parts->config.labels = read_class_names(options.class_names);
-    parts->config.origin = options.class_names;
+    parts.config.labels = read_class_names(options.class_names);
+    parts.config.origin = options.class_names;
   }
-  complete_labels(parts->config, parts->network.detector ? parts->detector().class_count()
-                                                         : parts->exits().back().linear->outputs());
-  return EarlyExitModel(std::move(parts));
+  parts.config.labels = complete_labels(
+      parts.config.labels,
+      parts.network.detector ? parts.detector().class_count() : parts.exits().back().linear->outputs(),
+      parts.config.origin);
+  parts.backend.statistics = nullptr;  // They move with the files, and only preparing layers needs them.
+  return make_model(std::move(parts));
 }
 
 }  // namespace
@@ -117,19 +111,14 @@ Network make_network(const Weights& weights, const ModelConfig& config, const Ba
                    " has a layout that Offramp does not support; supported: ", join(supported));
 }
 
-EarlyExitModel EarlyExitModel::load(const std::string& name, const LoadOptions& options) try {
-  const ThreadScope threads(options.threads);
+Model open_built_in(const std::string& name, const LoadOptions& options) {
+  const ThreadScope threads(torch_threads(options.threads));
   const c10::NoGradGuard no_gradients;
   check_device(to_string(options.device));
   return prepare(name, ModelFiles::locate(name, options.progress), options, nullptr);
-} catch (const InputError& error) {
-  throw ModelError(error.what());
-} catch (const fs::filesystem_error& error) {
-  throw ModelError("cannot read ", error.path1().string(), ": ", error.code().message());
 }
 
-EarlyExitModel EarlyExitModel::Parts::on_cpu(Precision precision, ModelFiles others,
-                                             LayerObservers* observers) const {
+EarlyExitModel ModelParts::on_cpu(Precision precision, ModelFiles others, LayerObservers* observers) const {
   const c10::NoGradGuard no_gradients;
   LoadOptions changed = options;
   changed.precision = precision;
@@ -137,7 +126,5 @@ EarlyExitModel EarlyExitModel::Parts::on_cpu(Precision precision, ModelFiles oth
   changed.device = Device::cpu;
   return prepare(name, std::move(others), changed, observers);
 }
-
-std::vector<std::string> EarlyExitModel::catalogue() { return catalogue_names(); }
 
 }  // namespace offramp

@@ -6,6 +6,7 @@
 
 #include "backends/native/nets/classifier_exit.h"
 #include "base/json.h"
+#include "models/class_names.h"
 
 namespace offramp {
 
@@ -30,8 +31,5 @@ CentreCrop default_crop(const std::string& library);
 /// To and from the fields of timm's `pretrained_cfg`.
 CentreCrop read_crop(const Json& settings, const std::string& origin);
 Json describe_crop(const CentreCrop& crop);
-
-/// One name a line, or JSON: a list, or an object with `id2label`.
-std::vector<std::string> read_class_names(const std::filesystem::path& path);
 
 }  // namespace offramp

@@ -10,9 +10,8 @@
 
 namespace offramp {
 
-struct TinyTeem;
-
-struct EarlyExitModel::Parts {
+/// A built-in network's layers, exits and files.
+struct ModelParts {
   std::string name;
   ModelFiles files;
   LoadOptions options;
@@ -35,14 +34,28 @@ struct EarlyExitModel::Parts {
   const ClassifierLayout& layout() const;
   /// Without any, the message gives the command that trains them.
   void require_teems() const;
-  /// Its own, or else the shipped one, which is read only now: a model that is never gated does not need it.
-  std::shared_ptr<const TinyTeem> tiny_teem() const;
+  at::Tensor detector_input(const FrameView& frame, const Resampling& resampling) const;
+  /// Adds the outputs that `features` lacks, up to that of `stage`.
+  void run_stages_to(int stage, const at::Tensor& input, std::vector<at::Tensor>& features) const;
+  /// As `EarlyExitModel::detect`, without its checks.
+  std::vector<Detection> detect(const at::Tensor& input, std::vector<at::Tensor>& features) const;
+
   /// The picture must outlive the pass.
   ClassifierPass start_pass(const FrameView& picture) const;
 
   /// The same model prepared again, with `others` for its files.
   EarlyExitModel on_cpu(Precision precision, ModelFiles others, LayerObservers* observers = nullptr) const;
 };
+
+/// Of a [1, 3, H, W] input.
+inline Size size_of(const at::Tensor& input) {
+  return {static_cast<int>(input.size(3)), static_cast<int>(input.size(2))};
+}
+
+/// Puts the parts behind the interface of their kind.
+EarlyExitModel make_model(ModelParts parts);
+/// Throws `ModelError` unless the model is a built-in network.
+const ModelParts& parts_of(const Model& model);
 
 /// Recognises the architecture, and prepares its layers.
 Network make_network(const Weights& weights, const ModelConfig& config, const Backend& backend);

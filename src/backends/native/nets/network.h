@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "backends/native/ops/backend.h"
-#include "image/resample.h"
+#include "backends/native/ops/preprocess.h"
 #include "offramp/box.h"
 
 namespace offramp {

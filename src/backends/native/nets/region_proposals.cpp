@@ -5,6 +5,7 @@
 #include "backends/native/nets/box_coding.h"
 #include "backends/native/nets/network.h"
 #include "backends/native/ops/tensors.h"
+#include "track/nms.h"
 
 namespace offramp {
 namespace {

@@ -7,8 +7,6 @@
 namespace offramp {
 namespace {
 
-using Parts = EarlyExitModel::Parts;
-
 constexpr size_t kMostEntries = 16;
 
 Json describe(const std::string& name, const char* kind, int stage, const Backbone& backbone) {
@@ -25,7 +23,7 @@ bool fits(const Json& entry, const Backbone& backbone) {
 
 /// Calls `attach(entry, its weights)` for each entry of this kind that fits.
 template <class Attach>
-void for_each_exit(const Parts& parts, const ExitsFile& file, bool must_fit, const char* kind,
+void for_each_exit(const ModelParts& parts, const ExitsFile& file, bool must_fit, const char* kind,
                    const Attach& attach) {
   const Weights weights(file.tensors, file.origin);
   reading_fields_of(file.origin, [&] {
@@ -45,7 +43,7 @@ void for_each_exit(const Parts& parts, const ExitsFile& file, bool must_fit, con
 }
 
 ClassifierExit read_exit(const Json& entry, const Weights& weights, const ClassifierExit& last,
-                         const Parts& parts, const Backend& backend) {
+                         const ModelParts& parts, const Backend& backend) {
   constexpr int kFinestGrid = 16;
   ClassifierExit exit{
       .site = {entry.at("name"),
@@ -83,7 +81,7 @@ ClassifierExit untrained_glance(const ClassifierExit& last) {
 
 }  // namespace
 
-void attach_temporal_exits(Parts& parts, const Backend& backend) {
+void attach_temporal_exits(ModelParts& parts, const Backend& backend) {
   if (parts.files.exits) {
     const fs::path folder = fs::absolute(parts.files.exits->origin).parent_path();
     if (fs::exists(folder / kTinyTeemFile)) parts.own_tiny_teem = read_tiny_teem(folder);
@@ -99,7 +97,7 @@ void attach_temporal_exits(Parts& parts, const Backend& backend) {
                 });
 }
 
-void attach_classifier_exits(Parts& parts, const Weights& last_layer, const Backend& backend) {
+void attach_classifier_exits(ModelParts& parts, const Weights& last_layer, const Backend& backend) {
   const std::vector<Backbone::Stage>& stages = parts.network.backbone->stages();
   Hash identity;
   identity.add(stages.back().fingerprint);

@@ -4,6 +4,8 @@
 #include <list>
 #include <memory>
 
+#include "offramp/engine.h"
+
 namespace at {
 class Tensor;
 }
@@ -13,9 +15,6 @@ namespace offramp {
 /// Loads LibTorch's CUDA library, which would add seconds to every start if it were linked.
 /// Throws `InputError` if there is none, or no GPU.
 void require_cuda();
-
-/// Whether this build can record CUDA graphs. That takes the CUDA toolkit's headers when it is made.
-bool has_cuda_graphs();
 
 /// What the module that records graphs exports: it sets `replay` to repeat the GPU's part of `work`.
 using RecordGraph = void(const std::function<void()>& work, std::function<void()>& replay);

@@ -6,12 +6,13 @@
 
 #include "backends/native/ops/input_statistics.h"
 #include "base/json.h"
+#include "hub/catalogue.h"
 
 namespace offramp {
 
 /// What running a model on sample inputs showed about its narrower precisions.
 struct Calibration {
-  static constexpr const char* kName = "calibration.safetensors";
+  static constexpr const char* kName = kCalibrationFile;
 
   std::string base;         ///< As in `ExitsFile`.
   std::string fingerprint;  ///< Of the backbone.

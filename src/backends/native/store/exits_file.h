@@ -5,14 +5,14 @@
 
 #include "backends/native/store/safetensors.h"
 #include "base/json.h"
+#include "hub/catalogue.h"
 
 namespace offramp {
 
 /// What training adds to a model. One safetensors file holds both the tensors and their JSON
 /// description, so that replacing it is atomic.
 struct ExitsFile {
-  static constexpr const char* kName = "exits.safetensors";
-  static constexpr int kFormatVersion = 1;
+  static constexpr const char* kName = kExitsFile;
 
   /// `base` names the downloadable model that supplies the weights, unless they lie beside this file.
   /// `exits` lists objects with a `name`, which prefixes their tensors, a `kind`, a `stage` and a

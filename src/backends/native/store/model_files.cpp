@@ -51,8 +51,7 @@ ModelFiles locate_in_folder(const fs::path& folder, const Progress& progress) {
 ModelFiles ModelFiles::locate(const std::string& name, const Progress& progress) {
   const std::vector<std::string> known = catalogue_names();
   // As in transformers, a model folder of the same name comes first: it may just have been trained.
-  const bool here = has_trained_files(name) || fs::exists(fs::path(name) / kWeightsName);
-  if (!here && std::find(known.begin(), known.end(), name) != known.end()) {
+  if (!holds_built_in_network(name) && std::find(known.begin(), known.end(), name) != known.end()) {
     const fs::path shipped = shipped_models_folder() / name;
     if (fs::exists(shipped)) return locate_in_folder(shipped, progress);
     return {.weights = fetch_model(name, progress), .base = name, .exits = {}};

@@ -12,7 +12,7 @@ namespace offramp {
 
 /// Where a model's weights and trained exits are.
 struct ModelFiles {
-  static constexpr const char* kWeightsName = "model.safetensors";
+  static constexpr const char* kWeightsName = kWeightsFile;
 
   std::filesystem::path weights;  ///< Its configuration lies beside it.
   std::string base;               ///< The downloadable model that `weights` belongs to, if any.

@@ -6,9 +6,15 @@
 #include <map>
 #include <string>
 
+#include "base/tensor_file.h"
+
 namespace offramp {
 
 using TensorMap = std::map<std::string, at::Tensor>;
+
+// Both share the memory where they can.
+TensorMap to_tensors(const StoredTensors& stored);
+StoredTensors to_stored(const TensorMap& tensors);
 
 struct TensorFile {
   TensorMap tensors;

@@ -2,7 +2,7 @@
 
 namespace offramp {
 
-/// Throws `InputError` unless `threads` is a usable count; 0 gives LibTorch's current one.
+/// Throws `InputError` unless `threads` is a usable count; 0 gives every core that the process may use.
 int resolve_threads(int threads);
 
 /// Sets the calling thread's OpenMP team size, and puts the caller's back afterwards.

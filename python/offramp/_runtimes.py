@@ -1,0 +1,47 @@
+"""Finds the user's torch and OpenVINO, and refuses versions with another binary interface."""
+
+import ctypes
+from importlib import util
+from pathlib import Path
+
+from offramp._build import OPENVINO_LIBRARY, OPENVINO_VERSION, TORCH_VERSION
+
+
+def _folder(package: str, version: str) -> Path:
+    spec = util.find_spec(package)
+    if spec is None or spec.origin is None:
+        raise ImportError(f"offramp needs {package}. Run `pip install {package}=={version}`.")
+    return Path(spec.origin).parent
+
+
+def _installed(package: str) -> str:
+    from importlib import metadata  # It is slow to import, and a build without torch seldom needs it.
+
+    return metadata.version(package)
+
+
+def _mismatch(package: str, version: str) -> ImportError:
+    return ImportError(
+        f"offramp was built for {package} {version}, but {package} {_installed(package)} is installed. "
+        f"Run `pip install {package}=={version}`, or rebuild offramp in its source folder with "
+        "`pip install --force-reinstall --no-deps .`"
+    )
+
+
+def libraries() -> list[Path]:
+    found = []
+    if TORCH_VERSION:
+        found.append(_folder("torch", TORCH_VERSION) / "lib/libtorch_cpu.so")
+        if _installed("torch").split(".")[:2] != TORCH_VERSION.split(".")[:2]:
+            raise _mismatch("torch", TORCH_VERSION)
+    if OPENVINO_LIBRARY:  # Its name holds its version.
+        found.append(_folder("openvino", OPENVINO_VERSION) / "libs" / OPENVINO_LIBRARY)
+        if not found[-1].exists():
+            raise _mismatch("openvino", OPENVINO_VERSION)
+    return found
+
+
+def load() -> None:
+    """Without their Python packages: torch's takes a second to import, and OpenVINO's reports usage."""
+    for library in libraries():
+        ctypes.CDLL(str(library))

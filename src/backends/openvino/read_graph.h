@@ -1,0 +1,23 @@
+#pragma once
+
+#include <memory>
+
+#include "backends/openvino/graph.h"
+#include "models/graph_files.h"
+
+namespace ov {
+class Model;
+}
+
+namespace offramp {
+
+struct LoadedGraph {
+  Graph graph;
+  std::shared_ptr<ov::Model> model;
+  std::string identity;  ///< Of the files' contents.
+};
+
+/// Throws `ModelError` for a file that is damaged, or no model.
+LoadedGraph read_graph(const GraphFiles& files);
+
+}  // namespace offramp
