@@ -116,12 +116,10 @@ class Run {
   VideoResult next_of_file() {
     if (PyErr_CheckSignals() != 0) throw py::error_already_set();  // list() runs no bytecode that would.
     const Lending nothing({});
-    std::optional<Frame> frame;
-    FrameResult result = stream_.detector.with([&](VideoDetector& detector) {
-      if (!(frame = file_->next())) throw py::stop_iteration();
-      return detector(*frame);
-    });
-    return stream_.latest.pass_on(std::move(result), {*frame, recording_});
+    std::optional<DetectedFrame> next =
+        stream_.detector.with([&](VideoDetector& detector) { return detector.next(*file_); });
+    if (!next) throw py::stop_iteration();
+    return stream_.latest.pass_on(std::move(next->result), {next->frame, recording_});
   }
 
   FedStream stream_;

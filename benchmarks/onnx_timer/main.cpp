@@ -1,4 +1,5 @@
-// The C++ sides of onnx_speed.py. Each prints the seconds that its frames took, without loading the model.
+// The C++ sides of onnx_speed.py. Each prints the seconds that its frames took. Only Offramp's include
+// compiling.
 //
 //   offramp_onnx_timer offramp MODEL VIDEO
 //   offramp_onnx_timer bare MODEL FRAMES HEIGHT WIDTH    OpenVINO's calls alone, on one input that is ready

@@ -35,6 +35,11 @@ struct FrameResult {
   std::optional<LiveTiming> live{};
 };
 
+struct DetectedFrame {
+  Frame frame;
+  FrameResult result;
+};
+
 struct DetectStats {
   int64_t frames = 0;
   std::map<std::string, int64_t> exits{};  ///< Frames that ended at each.
@@ -74,6 +79,10 @@ class DetectionStream {
   std::optional<FrameResult> answer_in_turn(const Frame& frame, const Turn& turn, double notice = 0);
   /// After a gap: the next frame is detected afresh. The tracks end, and their ids do not come back.
   void forget_scene();
+
+  /// The next frame of a recording with its result, or nothing at its end. It may work some frames ahead, so
+  /// call `reset` before you go on to another source.
+  std::optional<DetectedFrame> next(FrameSource& recording);
 
   /// Starts a new stream and gives each of its results to `receive`, which may throw to cancel.
   void run(FrameSource& source, const std::function<void(const FrameResult&)>& receive);

@@ -38,6 +38,7 @@ struct ModelInfo {
   // Of a detector.
   int usual_size = 0;  ///< The short side of its input; 0 if that depends on the frame.
   float usual_min_score = 0;
+  bool gains_from_parallel_frames = false;  ///< Several at once, on a share of the threads each, are faster.
   std::shared_ptr<const TinyTeem> trained_gate{};  ///< Null for the one that Offramp ships.
   std::vector<std::filesystem::path> files{};      ///< For `train_gate` to copy into a model folder.
 };

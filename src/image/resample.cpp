@@ -89,44 +89,57 @@ Resampler::Resampler(const FrameView& frame, const Resampling& resampling, const
       line_(frame.size.width * step_ + kernels::kLinePadding),
       planes_(frame.plane_count() > 1 ? 3 * (frame.size.width + kernels::kLinePadding) : 0) {}
 
-void Resampler::blend_down(int64_t y) {
-  const auto blend = [&](int plane, float* to) {
+void Resampler::line(int64_t y, const std::array<float*, 3>& out, int64_t step) {
+  const auto blend_down = [&](int plane, float* to) {
     kernels::resample_down(frame_.planes[plane].data, frame_.planes[plane].stride,
                            int64_t{frame_.plane_size(plane).width} * frame_.bytes_per_pixel(plane),
                            (plane == 0 ? down_ : chroma_down_).filter(), y, to);
   };
-  if (planes_.empty()) return blend(0, line_.data());
-  const size_t plane_size = planes_.size() / 3;
-  for (int plane = 0; plane < frame_.plane_count(); ++plane) blend(plane, &planes_[plane * plane_size]);
-  const int64_t chroma_step = frame_.bytes_per_pixel(1);
-  const float* const luma = planes_.data();
-  const float* const u = luma + plane_size;
-  const float* const v = u + (frame_.format == PixelFormat::nv12 ? 1 : plane_size);
-  float* const line = line_.data();
-  for (int64_t x = 0; x < frame_.size.width; ++x) {
-    line[3 * x] = luma[x];
-    line[3 * x + 1] = u[x / 2 * chroma_step];
-    line[3 * x + 2] = v[x / 2 * chroma_step];
+  kernels::Filter filter = across_.filter();
+  int64_t done = 0;
+  if (planes_.empty()) {
+    blend_down(0, line_.data());
+  } else {
+    const size_t plane_size = planes_.size() / 3;
+    for (int plane = 0; plane < frame_.plane_count(); ++plane)
+      blend_down(plane, &planes_[plane * plane_size]);
+    const float* const u = &planes_[plane_size];
+    const kernels::YuvLines lines{planes_.data(), u,
+                                  u + (frame_.format == PixelFormat::nv12 ? 1 : plane_size),
+                                  frame_.bytes_per_pixel(1)};
+    if (step == 1 && filter.taps == 2)
+      done = kernels::resample_yuv_across(lines, filter, colour_, width_, out);
+    if (done == width_) return;
+    float* const line = line_.data();
+    for (int64_t x = filter.first[done]; x < frame_.size.width; ++x) {
+      line[3 * x] = lines.luma[x];
+      line[3 * x + 1] = lines.u[x / 2 * lines.chroma_step];
+      line[3 * x + 2] = lines.v[x / 2 * lines.chroma_step];
+    }
   }
-}
-
-void Resampler::line(int64_t y, const std::array<float*, 3>& out, int64_t step) {
-  blend_down(y);
-  kernels::resample_across(line_.data(), step_, across_.filter(), colour_, width_, {out, step});
+  filter = {filter.first + done, filter.weights + done * filter.taps, filter.taps};
+  kernels::resample_across(line_.data(), step_, filter, colour_, width_ - done,
+                           {{out[0] + done, out[1] + done, out[2] + done}, step});
 }
 
 void copy_pixels(const FrameView& frame, PixelFormat order, uint8_t* out) {
   if (order != PixelFormat::rgb && order != PixelFormat::bgr)
     throw InputError("pixels are copied as RGB or BGR");
   Resampler resampler(frame, {frame.size, frame.size}, kZeroTo255);
-  std::vector<float> levels(size_t{3} * frame.size.width);
-  const int red = order == PixelFormat::rgb ? 0 : 2;
+  const int64_t width = frame.size.width;
+  std::vector<float> levels(3 * width);
+  const float* const first = &levels[order == PixelFormat::rgb ? 0 : 2 * width];
+  const float* const second = &levels[width];
+  const float* const third = &levels[order == PixelFormat::rgb ? 2 * width : 0];
+  // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is never negative, and this vectorises.
+  const auto to_byte = [](float level) { return static_cast<uint8_t>(level + 0.5F); };
   for (int y = 0; y < frame.size.height; ++y) {
-    resampler.line(y, {&levels[red], &levels[1], &levels[2 - red]}, 3);
-    // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is never negative, and this vectorises.
-    out = std::ranges::transform(levels, out, [](float level) {
-            return static_cast<uint8_t>(level + 0.5F);
-          }).out;
+    resampler.line(y, {levels.data(), &levels[width], &levels[2 * width]}, 1);
+    for (int64_t x = 0; x < width; ++x, out += 3) {
+      out[0] = to_byte(first[x]);
+      out[1] = to_byte(second[x]);
+      out[2] = to_byte(third[x]);
+    }
   }
 }
 

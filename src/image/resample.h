@@ -53,9 +53,6 @@ class Resampler {
     int taps_;
   };
 
-  /// Leaves the vertical pass in `line_`, as pixels that lie `step_` floats apart.
-  void blend_down(int64_t y);
-
   FrameView frame_;
   int width_;
   Axis across_, down_, chroma_down_;

@@ -70,6 +70,39 @@ void resample_across(const float* line, int64_t step, Filter filter, const Colou
   }
 }
 
+int64_t resample_yuv_across(const YuvLines& lines, Filter filter, const ColourTransform& colour,
+                            int64_t width, const std::array<float*, 3>& out) {
+  const hn::ScalableTag<float> d;
+  const hn::RebindToSigned<decltype(d)> integers;
+  const auto lanes = static_cast<int64_t>(hn::Lanes(d));
+  const auto chroma_step = hn::Set(integers, lines.chroma_step);
+  int64_t x = 0;
+  for (; x + lanes <= width; x += lanes) {
+    const auto left = hn::LoadU(integers, filter.first + x);
+    const auto right = left + hn::Set(integers, 1);
+    hn::Vec<decltype(d)> of_left, of_right;
+    hn::LoadInterleaved2(d, filter.weights + 2 * x, of_left, of_right);
+    const auto blend = [&](const float* line, auto first, auto second) HWY_ATTR {
+      return hn::MulAdd(hn::GatherIndex(d, line, first), of_left,
+                        hn::GatherIndex(d, line, second) * of_right);
+    };
+    const auto chroma_left = hn::ShiftRight<1>(left) * chroma_step,
+               chroma_right = hn::ShiftRight<1>(right) * chroma_step;
+    const hn::Vec<decltype(d)> samples[] = {blend(lines.luma, left, right),
+                                            blend(lines.u, chroma_left, chroma_right),
+                                            blend(lines.v, chroma_left, chroma_right)};
+    for (int channel = 0; channel < 3; ++channel) {
+      auto level = hn::Set(d, colour.offset[channel]);
+      for (int sample = 0; sample < 3; ++sample)
+        level = hn::MulAdd(samples[sample], hn::Set(d, colour.mix[sample][channel]), level);
+      level = hn::Min(hn::Max(level, hn::Zero(d)), hn::Set(d, 255));
+      hn::StoreU(hn::MulAdd(level, hn::Set(d, colour.scale[channel]), hn::Set(d, colour.shift[channel])), d,
+                 out[channel] + x);
+    }
+  }
+  return x;
+}
+
 }  // namespace offramp::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -80,6 +113,12 @@ HWY_EXPORT(resample_down);
 void resample_down(const uint8_t* pixels, std::ptrdiff_t stride, int64_t count, Filter filter, int64_t y,
                    float* line) {
   HWY_DYNAMIC_DISPATCH(resample_down)(pixels, stride, count, filter, y, line);
+}
+
+HWY_EXPORT(resample_yuv_across);
+int64_t resample_yuv_across(const YuvLines& lines, Filter filter, const ColourTransform& colour,
+                            int64_t width, const std::array<float*, 3>& out) {
+  return HWY_DYNAMIC_DISPATCH(resample_yuv_across)(lines, filter, colour, width, out);
 }
 
 HWY_EXPORT(resample_across);

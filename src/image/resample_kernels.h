@@ -38,4 +38,15 @@ void resample_down(const uint8_t* pixels, std::ptrdiff_t stride, int64_t count, 
 void resample_across(const float* line, int64_t step, Filter filter, const ColourTransform& colour,
                      int64_t width, const Channels& out);
 
+/// Lines of Y, U and V, whose chroma samples lie `chroma_step` floats apart and each serve two pixels.
+struct YuvLines {
+  const float *luma, *u, *v;
+  int chroma_step;
+};
+
+/// The horizontal pass for a filter of two taps, into three planes. It leaves the last few pixels, and
+/// returns how many it made.
+int64_t resample_yuv_across(const YuvLines& lines, Filter filter, const ColourTransform& colour,
+                            int64_t width, const std::array<float*, 3>& out);
+
 }  // namespace offramp::kernels

@@ -10,6 +10,24 @@ double DetectStats::ungated_seconds() const {
                      : detector_seconds * static_cast<double>(frames) / static_cast<double>(detector_runs());
 }
 
+FrameResult blank_result(const Frame& frame) {
+  return {.frame = frame.number,
+          .time = frame.time,
+          .detections = {},
+          .size = frame.view.size,
+          .file = frame.file};
+}
+
+std::optional<DetectedFrame> DetectionStream::Method::next(FrameSource& recording, DetectStats& stats) {
+  std::optional<Frame> frame = recording.next();
+  if (!frame) return std::nullopt;
+  const Stopwatch clock;
+  FrameResult result = blank_result(*frame);
+  process(frame->view, result, stats);
+  stats.seconds += clock.seconds();
+  return DetectedFrame{std::move(*frame), std::move(result)};
+}
+
 DetectionStream::DetectionStream(std::unique_ptr<Method> method) : method_(std::move(method)) {}
 DetectionStream::DetectionStream(DetectionStream&&) noexcept = default;
 DetectionStream& DetectionStream::operator=(DetectionStream&&) noexcept = default;
@@ -34,11 +52,7 @@ FrameResult DetectionStream::process(const FrameView& frame, FrameResult result)
 std::optional<FrameResult> DetectionStream::answer_in_turn(const Frame& frame, const Turn& turn,
                                                            double notice) {
   const Stopwatch clock;
-  FrameResult result{.frame = frame.number,
-                     .time = frame.time,
-                     .detections = {},
-                     .size = frame.view.size,
-                     .file = frame.file};
+  FrameResult result = blank_result(frame);
   if (!method_->process_in_turn(frame.view, result, stats_, turn, notice)) return std::nullopt;
   count(result, clock.seconds());
   return result;
@@ -52,14 +66,18 @@ FrameResult DetectionStream::operator()(const FrameView& frame, std::optional<do
 }
 
 FrameResult DetectionStream::operator()(const Frame& frame) {
-  return process(
-      frame.view,
-      {.frame = frame.number, .time = frame.time, .detections = {}, .size = {}, .file = frame.file});
+  return process(frame.view, blank_result(frame));
+}
+
+std::optional<DetectedFrame> DetectionStream::next(FrameSource& recording) {
+  std::optional<DetectedFrame> detected = method_->next(recording, stats_);
+  if (detected) count(detected->result, 0);
+  return detected;
 }
 
 void DetectionStream::run(FrameSource& source, const std::function<void(const FrameResult&)>& receive) {
   reset();
-  while (const std::optional<Frame> frame = source.next()) receive((*this)(*frame));
+  while (const std::optional<DetectedFrame> detected = next(source)) receive(detected->result);
 }
 
 void DetectionStream::reset() {

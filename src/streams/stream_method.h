@@ -17,7 +17,14 @@ class DetectionStream::Method {
     return turn(1, [&] { process(frame, result, stats); });
   }
   virtual void forget_scene() { reset(); }
+
+  /// A recording's next frame, with the `exit` and the boxes of its result. It adds the time that is not
+  /// spent in reading to `stats.seconds`.
+  virtual std::optional<DetectedFrame> next(FrameSource& recording, DetectStats& stats);
 };
+
+/// Before a method completes it.
+FrameResult blank_result(const Frame& frame);
 
 /// A model with one stream's options.
 struct StreamDetector {

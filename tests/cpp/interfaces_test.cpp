@@ -1,3 +1,5 @@
+#include <random>
+
 #include "image/crop.h"
 #include "image/letterbox.h"
 #include "offramp/classifier.h"
@@ -67,6 +69,29 @@ TEST(Letterbox, PadsWithGreyAndOrdersThePlanes) {
   EXPECT_EQ(placement.to_picture({1, 2, 3, 3}, {10, 10}), (Box{0, 0, 10, 10}));
 }
 
+TEST(Resampler, GivesPlanesAndPixelsAlikeUnderEveryInstructionSet) {
+  std::mt19937 random(1);
+  for (const std::string& instruction_set : instruction_sets()) {
+    force_instruction_set(instruction_set);
+    for (int trial = 0; trial < 40; ++trial) {
+      const auto side = [&] { return 1 + static_cast<int>(random() % 70); };
+      const Size size{side(), side()}, resized{side(), side()};
+      std::vector<uint8_t> pixels(size_t{3} * (size.width + 1) * (size.height + 1));
+      for (uint8_t& sample : pixels) sample = random();
+      Resampler resampler(
+          FrameView::packed(pixels.data(), size, trial % 2 == 0 ? PixelFormat::i420 : PixelFormat::nv12),
+          {resized, resized, Interpolation::aliased_bilinear}, {});
+      const int width = resized.width, y = static_cast<int>(random() % resized.height);
+      std::vector<float> planes(3 * width), packed(3 * width);
+      resampler.line(y, {planes.data(), &planes[width], &planes[2 * width]}, 1);
+      resampler.line(y, {packed.data(), &packed[1], &packed[2]}, 3);
+      for (int at = 0; at < 3 * width; ++at)
+        ASSERT_NEAR(planes[at % 3 * width + at / 3], packed[at], 1e-4) << instruction_set;
+    }
+  }
+  force_instruction_set("");
+}
+
 TEST(MinScores, DifferByClassUnderEveryGate) {
   const Model model = function_model(
       [](const FrameView&) {
@@ -96,6 +121,36 @@ TEST(MinScores, DifferByClassUnderEveryGate) {
     DetectOptions options;
     EXPECT_THAT([&] { parse_min_scores(words, options); }, fails_with<InputError>("expected such as 0.5"));
   }
+}
+
+/// Fills one buffer again and again, and fails after ten frames.
+class FailingSource : public FrameSource {
+ public:
+  std::optional<Frame> next() override {
+    if (number_ == 10) throw InputError("it broke");
+    pixels_.fill(0);
+    pixels_.at(number_) = 255;
+    return Frame{{FrameView::packed(pixels_.data(), {16, 1}, PixelFormat::grey), nullptr}, number_++};
+  }
+  int64_t expected_frames() const override { return 0; }
+
+ private:
+  std::array<uint8_t, 16> pixels_{};
+  int64_t number_ = 0;
+};
+
+TEST(ThreadsAhead, FramesThatAreDetectedAheadComeInOrderAndBeforeAFailure) {
+  VideoDetector detector(function_model(find_bright, {.gains_from_parallel_frames = true}),
+                         {.gate = GateMode::off});
+  FailingSource source;
+  std::vector<float> places;
+  EXPECT_THAT(
+      [&] {
+        detector.run(source,
+                     [&](const FrameResult& result) { places.push_back(result.detections.at(0).box.x1); });
+      },
+      fails_with<InputError>("it broke"));
+  EXPECT_THAT(places, ElementsAre(0, 1, 2, 3, 4, 5, 6, 7, 8, 9));
 }
 
 class Brightness : public ClassifierModel {

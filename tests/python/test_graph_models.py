@@ -187,7 +187,8 @@ def test_the_cache_is_used_and_never_trusted(tiny_yolo, photo, tmp_path):
         assert labels_found(*words, env=env) == expected
     assert labels_found(*words, env={"OFFRAMP_CACHE": photo / "not a folder"}) == expected
     constant_model(model, [1, 3, 64, 64], [1, 5, 84], 0.9)
-    assert "classes: 0\n" in run("info", "--model", model, env=env).stdout
+    assert labels_found(*words, env=env) != expected
+
     assert len(list(compiled.parent.iterdir())) == 2
 
 
@@ -204,6 +205,15 @@ def test_a_model_outlives_its_file_and_serves_many_threads(tiny_yolo, tmp_path):
         together = pool.map(detect, pictures * 2, [1] * 6 + [2] * 6)
     for found, picture in zip(together, pictures * 2, strict=True):
         np.testing.assert_allclose(found, detect(picture, 0), atol=1e-3)
+
+
+def test_frames_detected_side_by_side_keep_their_order_and_boxes(tiny_yolo, walkers):
+    alone, together = (
+        list(offramp.VideoDetector(tiny_yolo.path, gate="off", threads=threads).run(walkers)) for threads in (1, 2)
+    )
+    assert [(r.frame, r.time, r.detections) for r in together] == [(r.frame, r.time, r.detections) for r in alone]
+    assert alone[0].detections != alone[1].detections
+    next(offramp.VideoDetector(tiny_yolo.path, gate="off").run(walkers))  # It is dropped with frames under way.
 
 
 def test_one_thread_keeps_one_core_busy(yolo11n):

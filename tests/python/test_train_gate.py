@@ -1,5 +1,7 @@
 import json
 import shutil
+import statistics
+
 
 import pytest
 from support import CLIP, error_of, ffmpeg, output_of, run
@@ -116,15 +118,19 @@ def test_footage_without_change_is_refused(tmp_path):
 
 def test_fits_the_first_exit_to_any_detectors_stored_answers(cache, detr, tmp_path):
     """This detector ignores the person, so their movement is harmless."""
-    scenes = [sliding_person(tmp_path / f"{colour}.mp4", colour) for colour in ("gray", "tan")]
-    lines = "".join(json.dumps({"frame": n, "detections": []}) + "\r\n" for n in range(40))
+    scenes = [tmp_path / f"{colour}.mp4" for colour in ("gray", "tan")]
+    lines = "".join(json.dumps({"frame": n, "detections": []}) + "\r\n" for n in range(160))
     for scene in scenes:
+        ffmpeg("-stream_loop", 3, "-i", sliding_person(tmp_path / f"once-{scene.name}", scene.stem), scene)
         scene.with_suffix(".jsonl").write_text(lines, encoding="utf-8-sig")
-    report = offramp.train_gate(
-        detr, scenes[0], tmp_path / "out", hold_out=scenes[1], exits="teem0", answers=tmp_path
-    )
-    (score,) = report.gate_scores
-    assert score.after.frames_per_run > score.before.frames_per_run
+    gains = []
+    for seed in range(5):  # So short a scene has few runs, and one more or less is chance.
+        (score,) = offramp.train_gate(
+            detr, scenes[0], tmp_path / "out", hold_out=scenes[1], exits="teem0", answers=tmp_path, seed=seed
+        ).gate_scores
+        gains.append(score.after.frames_per_run / score.before.frames_per_run)
+    assert statistics.median(gains) > 1
+
     assert not cache.parent.joinpath("detections").exists(), "the model did not run"
 
     def runs(**options):
@@ -132,8 +138,8 @@ def test_fits_the_first_exit_to_any_detectors_stored_answers(cache, detr, tmp_pa
             result.exit == "full" for result in offramp.Gate(lambda frame: [], **options).run(scenes[1])
         )
 
-    assert runs(trained=tmp_path / "out") == pytest.approx(40 / score.after.frames_per_run)
-    assert runs() == pytest.approx(40 / score.before.frames_per_run)
+    assert runs(trained=tmp_path / "out") == pytest.approx(160 / score.after.frames_per_run)
+    assert runs() == pytest.approx(160 / score.before.frames_per_run)
     assert offramp.EarlyExitModel.load(tmp_path / "out").exit_names == detr.exit_names
 
     def files():

@@ -12,7 +12,7 @@
 namespace offramp {
 namespace {
 
-constexpr size_t kMostModels = 16;
+constexpr uintmax_t kMostBytes = uintmax_t{1} << 30;
 constexpr size_t kChecksumLetters = 16;
 
 fs::path folder() { return cache_folder() / "compiled"; }
@@ -22,7 +22,10 @@ void drop_oldest() {
   for (const fs::directory_entry& file : fs::directory_iterator(folder()))
     files.emplace_back(file.last_write_time(), file);
   std::ranges::sort(files, std::greater());
-  for (size_t index = kMostModels; index < files.size(); ++index) fs::remove(files[index].second);
+  uintmax_t bytes = 0;
+  for (const auto& [used, file] : files) {
+    if ((bytes += fs::file_size(file)) > kMostBytes && file != files.front().second) fs::remove(file);
+  }
 }
 
 }  // namespace

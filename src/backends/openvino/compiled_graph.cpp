@@ -6,6 +6,7 @@
 #include "backends/openvino/compiled_cache.h"
 #include "backends/openvino/runtime.h"
 #include "base/hash.h"
+#include "base/text.h"
 #include "base/threads.h"
 
 namespace offramp {
@@ -42,52 +43,57 @@ ov::CompiledModel imported(const std::string& compiled, Precision precision, int
   return openvino_core().import_model(bytes, kDevice, properties(precision, threads));
 }
 
-/// Leaves in `compiled` what further workers can import.
-ov::CompiledModel compile_or_import(LoadedGraph graph, Precision precision, int threads,
-                                    std::string& compiled) {
-  ov::Core& core = openvino_core();
-  const std::vector<std::string> abilities = core.get_property(kDevice, ov::device::capabilities);
-  if (precision == Precision::bf16 && std::ranges::count(abilities, ov::device::capability::BF16) == 0)
-    throw ModelError("this CPU has no bf16 that OpenVINO can use");
+std::string cache_key(const std::string& identity, const std::vector<Shape>& shapes, Precision precision) {
+  const ov::Core& core = openvino_core();
   Hash key;
-  key.add(concat(graph.identity, to_string(precision), version(), ov::get_openvino_version().buildNumber,
-                 core.get_property(kDevice, ov::device::full_name)));
-  for (const std::string& ability : abilities) key.add(ability);
-  if (compiled = read_compiled(key.hex()); !compiled.empty()) {
-    graph.model.reset();
-    return imported(compiled, precision, threads);
-  }
-  ov::CompiledModel model = core.compile_model(with_f32_ports(std::exchange(graph.model, {})), kDevice,
-                                               properties(precision, threads));
-  compiled = exported(model);
-  keep_compiled(key.hex(), compiled);
-  return model;
+  key.add(concat(identity, to_string(precision), version(), ov::get_openvino_version().buildNumber,
+                 core.get_property(kDevice, ov::device::full_name),
+                 join(core.get_property(kDevice, ov::device::capabilities))));
+  for (const Shape& shape : shapes) key.add(to_string(shape));
+  return key.hex();
+}
+
+std::shared_ptr<ov::Model> reshaped(const ov::Model& model, const std::vector<Shape>& shapes) {
+  std::shared_ptr<ov::Model> copy = model.clone();
+  std::map<size_t, ov::PartialShape> by_index;
+  for (size_t index = 0; index < shapes.size(); ++index) by_index[index] = shapes[index];
+  if (!shapes.empty()) copy->reshape(by_index);
+  return copy;
 }
 
 }  // namespace
 
+struct CompiledGraph::Variant {
+  std::vector<Shape> shapes;  ///< Empty for those of the file.
+  std::string compiled{};     ///< Empty until a worker needs it.
+};
+
 /// OpenVINO fixes the number of threads when it compiles, and runs one input at a time on them.
 struct CompiledGraph::Worker {
+  Variant* variant;
   int threads;
-  ov::CompiledModel model;
-  ov::InferRequest request = model.create_infer_request();
   bool busy = false;
+  ov::CompiledModel model{};
+  ov::InferRequest request{};
 };
 
 class CompiledGraph::Lease {
  public:
   /// Adds a worker while there are cores for it, and otherwise waits for one.
-  Lease(const CompiledGraph& graph, int threads) : graph_(graph) {
+  Lease(const CompiledGraph& graph, const std::vector<Shape>& inputs, bool recurs, int threads)
+      : graph_(graph) {
     std::unique_lock lock(graph.mutex_);
+    Variant* const variant = &graph.variant_for(inputs, recurs);
     std::list<Worker>& workers = graph.workers_;
-    const auto is_free = [&](const Worker& other) { return other.threads == threads && !other.busy; };
-    const auto may_add = [&] {
-      return (std::ranges::count(workers, threads, &Worker::threads) + 1) * threads <=
-             std::max(threads, resolve_threads(0));
+    const auto fits = [&](const Worker& other) {
+      return other.variant == variant && other.threads == threads;
     };
-    graph.freed_.wait(lock, [&] { return std::ranges::any_of(workers, is_free) || may_add(); });
-    if (std::ranges::none_of(workers, is_free))
-      workers.push_back({threads, imported(graph.compiled_, graph.precision_, threads)});
+    const auto is_free = [&](const Worker& other) { return fits(other) && !other.busy; };
+    const int most = std::max(1, resolve_threads(0) / threads);
+    graph.freed_.wait(lock, [&] {
+      return std::ranges::any_of(workers, is_free) || std::ranges::count_if(workers, fits) < most;
+    });
+    if (std::ranges::none_of(workers, is_free)) workers.push_back({variant, threads});
     worker = &*std::ranges::find_if(workers, is_free);
     worker->busy = true;
   }
@@ -107,27 +113,58 @@ class CompiledGraph::Lease {
   const CompiledGraph& graph_;
 };
 
-CompiledGraph::CompiledGraph(std::string name, LoadedGraph graph, Precision precision, int threads)
-    : name_(std::move(name)), precision_(precision) {
-  threads = resolve_threads(threads);
-  calling_openvino("OpenVINO cannot compile " + name_, [&] {
-    workers_.push_back({threads, compile_or_import(std::move(graph), precision, threads, compiled_)});
-  });
+CompiledGraph::CompiledGraph(std::string name, LoadedGraph graph, Precision precision)
+    : name_(std::move(name)),
+      identity_(graph.identity),
+      precision_(precision),
+      is_dynamic_(std::ranges::any_of(
+          graph.graph.inputs,
+          [](const Graph::Port& input) { return std::ranges::count(input.shape, kDynamic) > 0; })),
+      model_(std::move(graph.model)),
+      variants_(1) {
+  if (precision != Precision::bf16) return;
+  const std::vector<std::string> abilities = openvino_core().get_property(kDevice, ov::device::capabilities);
+  if (std::ranges::count(abilities, ov::device::capability::BF16) == 0)
+    throw ModelError("this CPU has no bf16 that OpenVINO can use");
 }
 
 CompiledGraph::~CompiledGraph() = default;
 
-void CompiledGraph::prepare(int threads) const {
-  threads = resolve_threads(threads);
-  if (const std::lock_guard lock(mutex_); std::ranges::count(workers_, threads, &Worker::threads) > 0) return;
-  calling_openvino("OpenVINO cannot compile " + name_, [&] { const Lease lease(*this, threads); });
+CompiledGraph::Variant& CompiledGraph::variant_for(const std::vector<Shape>& inputs, bool recurs) const {
+  // A camera's shape repays compiling, and those of a folder of photos do not. Each variant takes memory.
+  constexpr int kUsesThatRepay = 100;
+  constexpr size_t kMostVariants = 3, kMostCounted = 64;
+  if (const auto known = std::ranges::find(variants_, inputs, &Variant::shapes); known != variants_.end())
+    return *known;
+  if (!is_dynamic_ || !recurs || variants_.size() > kMostVariants) return variants_.front();
+  if (uses_.size() > kMostCounted) uses_.clear();
+  return variants_.size() == 1 || ++uses_[inputs] == kUsesThatRepay ? variants_.emplace_back(inputs)
+                                                                    : variants_.front();
 }
 
-void CompiledGraph::run(int threads, const std::vector<Shape>& inputs,
+void CompiledGraph::build(Worker& worker) const {
+  Variant& variant = *worker.variant;
+  if (const std::lock_guard lock(compiling_); variant.compiled.empty()) {
+    const std::string key = cache_key(identity_, variant.shapes, precision_);
+    variant.compiled = read_compiled(key);
+    if (variant.compiled.empty()) {
+      worker.model = openvino_core().compile_model(with_f32_ports(reshaped(*model_, variant.shapes)), kDevice,
+                                                   properties(precision_, worker.threads));
+      variant.compiled = exported(worker.model);
+      keep_compiled(key, variant.compiled);
+    }
+    if (!is_dynamic_) model_.reset();
+  }
+  if (!worker.model) worker.model = imported(variant.compiled, precision_, worker.threads);
+  worker.request = worker.model.create_infer_request();
+}
+
+void CompiledGraph::run(int threads, const std::vector<Shape>& inputs, bool recurs,
                         const std::function<void(size_t, std::span<float>)>& fill,
                         const std::function<void(const std::vector<Output>&)>& read) const {
   calling_openvino(concat(name_, " cannot run on an input of ", to_string(inputs.at(0))), [&] {
-    const Lease lease(*this, resolve_threads(threads));
+    const Lease lease(*this, inputs, recurs, resolve_threads(threads));
+    if (!lease.worker->request) build(*lease.worker);
     ov::InferRequest& request = lease.worker->request;
     for (size_t index = 0; index < inputs.size(); ++index) {
       ov::Tensor input = request.get_input_tensor(index);

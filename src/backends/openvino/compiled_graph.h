@@ -17,31 +17,37 @@ struct Output {
   std::span<const float> values;
 };
 
-/// A graph compiled for this CPU. Any number of threads may run it at once.
+/// A graph that is compiled for this CPU when it first runs. Any number of threads may run it at once.
 class CompiledGraph {
  public:
   /// `precision` is f32 or bf16, and applies to the layers that the file has not quantised.
-  CompiledGraph(std::string name, LoadedGraph graph, Precision precision, int threads);
+  CompiledGraph(std::string name, LoadedGraph graph, Precision precision);
   ~CompiledGraph();
 
-  /// Readies it for runs on this many threads.
-  void prepare(int threads) const;
-
   /// Every input is in f32, whatever the graph's type. The memory lent to `fill` and `read` is the runtime's
-  /// own.
-  void run(int threads, const std::vector<Shape>& inputs,
+  /// own. With `recurs`, a dynamic graph may be compiled for these very shapes, which is some 5% faster.
+  void run(int threads, const std::vector<Shape>& inputs, bool recurs,
            const std::function<void(size_t input, std::span<float>)>& fill,
            const std::function<void(const std::vector<Output>&)>& read) const;
 
  private:
+  struct Variant;
   struct Worker;
   class Lease;
 
-  std::string name_;
+  Variant& variant_for(const std::vector<Shape>& inputs, bool recurs) const;
+  void build(Worker& worker) const;
+
+  std::string name_, identity_;
   Precision precision_;
-  std::string compiled_;
+  bool is_dynamic_;
+  mutable std::mutex compiling_;
+  mutable std::shared_ptr<ov::Model> model_;  ///< For as long as there may be more to compile.
+
   mutable std::mutex mutex_;
   mutable std::condition_variable freed_;
+  mutable std::map<std::vector<Shape>, int> uses_;
+  mutable std::list<Variant> variants_;  ///< The first has the shapes that the file has.
   mutable std::list<Worker> workers_;
 };
 

@@ -16,23 +16,21 @@ constexpr Recogniser* kFamilies[] = {recognise_transformers, recognise_rf_detr, 
 
 class GraphDetector : public DetectorModel {
  public:
-  GraphDetector(ModelInfo info, DetectorFormat format, LoadedGraph loaded, int threads)
+  GraphDetector(ModelInfo info, DetectorFormat format, LoadedGraph loaded)
       : DetectorModel(std::move(info)),
         format_(std::move(format)),
         inputs_(loaded.graph.inputs),
         compiled_(this->info().name, std::move(loaded),
-                  this->info().precision == Precision::bf16 ? Precision::bf16 : Precision::f32, threads) {}
+                  this->info().precision == Precision::bf16 ? Precision::bf16 : Precision::f32) {}
 
-  void prepare(const DetectorSettings& settings) const override {
-    check_size(settings.size);
-    compiled_.prepare(settings.threads);
-  }
+  void prepare(const DetectorSettings& settings) const override { check_size(settings.size); }
 
   std::vector<Detection> detect(const FrameView& frame, std::span<const Box> regions,
                                 const DetectorSettings& settings) const override {
     check_size(settings.size);
     return detect_in_crops(frame, regions, [&](const FrameView& crop) {
-      return run(crop, format_.geometry.place_crop(crop.size, frame.size, settings.size), settings);
+      return run(crop, format_.geometry.place_crop(crop.size, frame.size, settings.size), regions.empty(),
+                 settings);
     });
   }
 
@@ -56,7 +54,7 @@ class GraphDetector : public DetectorModel {
     return shapes;
   }
 
-  std::vector<Detection> run(const FrameView& picture, const Placement& placement,
+  std::vector<Detection> run(const FrameView& picture, const Placement& placement, bool is_whole,
                              const DetectorSettings& settings) const {
     const std::vector<Shape> shapes = input_shapes(placement.input);
     const auto fill = [&](size_t input, std::span<float> values) {
@@ -66,7 +64,7 @@ class GraphDetector : public DetectorModel {
         std::ranges::copy(std::array{placement.input.width, placement.input.height}, values.begin());
     };
     std::vector<Detection> boxes;
-    compiled_.run(settings.threads, shapes, fill, [&](const std::vector<Output>& outputs) {
+    compiled_.run(settings.threads, shapes, is_whole, fill, [&](const std::vector<Output>& outputs) {
       try {
         boxes = format_.decode(outputs, placement.input, settings.min_score);
         for (Detection& found : boxes) complete(found, placement, picture.size);
@@ -162,6 +160,7 @@ Model open_graph(const std::string& name, const GraphFiles& files, const LoadOpt
                  .precision = precision_of(name, loaded.graph, options),
                  .usual_size = geometry.fixed ? std::min(geometry.size.width, geometry.size.height) : 0,
                  .usual_min_score = format.usual_min_score,
+                 .gains_from_parallel_frames = true,
                  .files = files.contents()};
   Hash identity;
   identity.add(loaded.identity).add(to_string(info.precision));
@@ -172,8 +171,7 @@ Model open_graph(const std::string& name, const GraphFiles& files, const LoadOpt
   info.identity = identity.hex();
   if (!files.folder.empty() && fs::exists(files.folder / kTinyTeemFile))
     info.trained_gate = read_tiny_teem(files.folder);
-  return Model(std::make_shared<GraphDetector>(std::move(info), std::move(format), std::move(loaded),
-                                               options.threads));
+  return Model(std::make_shared<GraphDetector>(std::move(info), std::move(format), std::move(loaded)));
 }
 
 }  // namespace offramp

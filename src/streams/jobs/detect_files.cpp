@@ -66,9 +66,9 @@ void detect_source(VideoDetector& detector, const fs::path& path, const DetectJo
       path,
       {.threads = threads_of(detector), .fps = job.fps, .max_frames = job.max_frames, .warn = job.warn});
   detector.reset();
-  while (const std::optional<Frame> frame = source->next()) {
-    outputs.write(path, frame->view, detector(*frame));
-    progress(path, frame->number + 1, source->expected_frames());
+  while (const std::optional<DetectedFrame> next = detector.next(*source)) {
+    outputs.write(path, next->frame.view, next->result);
+    progress(path, next->frame.number + 1, source->expected_frames());
   }
 }
 
