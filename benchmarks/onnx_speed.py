@@ -4,6 +4,7 @@ import argparse
 import statistics
 import subprocess
 import sys
+import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -17,7 +18,7 @@ import sys, time, offramp
 detector = offramp.VideoDetector(sys.argv[1], gate=sys.argv[3])
 start = time.perf_counter()
 boxes = [result.xyxy for result in detector.run(sys.argv[2], frames=int(sys.argv[4]))]
-print(time.perf_counter() - start)
+print(time.perf_counter() - start, flush=True)
 """
 
 ULTRALYTICS_LOOP = """
@@ -43,6 +44,15 @@ def encoded(video: Path, height: int, frames: int) -> Path:
 
 def printed_seconds(*words: object) -> float:
     return float(timed_process(*words).output.split()[-1])
+
+
+def seconds_to_first_line(*words: object) -> float:
+    start = time.perf_counter()
+    with subprocess.Popen([*map(str, words)], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        assert process.stdout is not None
+        if not process.stdout.readline():
+            raise SystemExit(f"{words[0]} printed nothing")
+        return time.perf_counter() - start
 
 
 def medians(sides: dict[str, Callable[[], float]], turns: int) -> dict[str, float]:
@@ -78,7 +88,7 @@ def start_and_memory(model: Path, options: argparse.Namespace, targets: Targets)
     }
     light = "without LibTorch" in offramp_command("info").output
     for side, command in commands.items():
-        first = statistics.median(timed_process(*command(1)).seconds for _ in range(5))
+        first = statistics.median(seconds_to_first_line(*command(1)) for _ in range(5))
         targets.check(f"  {side}, seconds to a first result", first, at_most=0.7)
         peak = timed_process(*command(0)).peak_megabytes
         if light:

@@ -18,7 +18,7 @@ sanitize-address: build/address/build.ninja
 sanitize-thread: build/thread/build.ninja
 	cmake --build build/thread -j $(JOBS) --target offramp_tests
 	OMP_TOOL_LIBRARIES=$$(clang++-22 -print-file-name=libarcher.so) TSAN_OPTIONS=ignore_noninstrumented_modules=1 \
-		build/thread/bin/offramp_tests --gtest_filter='Threads.*'
+		build/thread/bin/offramp_tests --gtest_filter='Threads*'
 
 fuzz: build/address/build.ninja
 	cmake --build build/address -j $(JOBS) --target offramp_fuzz
