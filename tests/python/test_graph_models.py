@@ -209,11 +209,15 @@ def test_a_model_outlives_its_file_and_serves_many_threads(tiny_yolo, tmp_path):
 
 def test_frames_detected_side_by_side_keep_their_order_and_boxes(tiny_yolo, walkers):
     alone, together = (
-        list(offramp.VideoDetector(tiny_yolo.path, gate="off", threads=threads).run(walkers)) for threads in (1, 2)
+        list(offramp.VideoDetector(tiny_yolo.path, gate="off", threads=threads).run(walkers))
+        for threads in (1, 2)
     )
-    assert [(r.frame, r.time, r.detections) for r in together] == [(r.frame, r.time, r.detections) for r in alone]
+    assert [(r.frame, r.time, r.detections) for r in together] == [
+        (r.frame, r.time, r.detections) for r in alone
+    ]
     assert alone[0].detections != alone[1].detections
-    next(offramp.VideoDetector(tiny_yolo.path, gate="off").run(walkers))  # It is dropped with frames under way.
+    # This run is dropped with frames under way.
+    next(offramp.VideoDetector(tiny_yolo.path, gate="off").run(walkers))
 
 
 def test_one_thread_keeps_one_core_busy(yolo11n):

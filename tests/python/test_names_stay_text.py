@@ -61,7 +61,7 @@ def test_detected_files_and_their_labels(odd_detr, walkers, tmp_path, monkeypatc
     assert {row["label"] for row in rows_of(tmp_path / "out.csv")} == {"'" + odd_detr.labels[1]}
 
 
-def test_a_comparison_holds_no_name( walkers, tmp_path):
+def test_a_comparison_holds_no_name(walkers, tmp_path):
     video = shutil.copy(walkers, tmp_path / "=<b>'\"\n%{pts}.mp4")
     (tmp_path / f"{video.stem}.jsonl").write_bytes((TINY.parent / "cluster-1/results.jsonl").read_bytes())
     comparison = offramp.compare(None, video, answers=tmp_path, methods="stride")

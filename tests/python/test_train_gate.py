@@ -2,7 +2,6 @@ import json
 import shutil
 import statistics
 
-
 import pytest
 from support import CLIP, error_of, ffmpeg, output_of, run
 
