@@ -32,8 +32,8 @@ class FrameKeeper::Recording {
       if (!reader.frame || reader.frame->number > number)
         reader = {open_video(path_, {.threads = 1, .warn = [](const std::string& /*reported*/) {}})};
       while (!reader.frame || reader.frame->number < number) {
-        if (!(reader.frame = reader.source->next()))
-          throw InputError(path_.string(), " has no frame ", number);
+        reader.frame = reader.source->next();
+        if (!reader.frame) throw InputError(path_.string(), " has no frame ", number);
         check_signals("", 0, 0);
       }
       return *reader.frame;

@@ -72,3 +72,14 @@ def test_pictures_from_the_shell_on_a_cluster_of_its_own(walker_frames, tmp_path
 def test_a_mistake_fails_before_any_task(walkers, tmp_path):
     with pytest.raises(offramp.InputError, match="no class 'persn'"):
         cluster.detect(walkers, tmp_path, classes=["persn"])
+
+
+def test_runs_an_exported_detector(tiny_yolo, walkers, tmp_path):
+    words = [sys.executable, "-m", "offramp.cluster", "detect", walkers, "-o", tmp_path]
+    subprocess.run([*words, "--model", tiny_yolo.path], capture_output=True, check=True)
+    (written,) = tmp_path.glob("*.jsonl")
+    expected = output_of("detect", walkers, "--model", tiny_yolo.path)
+    assert [len(r["detections"]) for r in records(written.read_text())] == [
+        len(r["detections"]) for r in expected
+    ]
+    assert expected[0]["detections"]

@@ -24,7 +24,8 @@ void drop_oldest() {
   std::ranges::sort(files, std::greater());
   uintmax_t bytes = 0;
   for (const auto& [used, file] : files) {
-    if ((bytes += fs::file_size(file)) > kMostBytes && file != files.front().second) fs::remove(file);
+    bytes += fs::file_size(file);
+    if (bytes > kMostBytes && file != files.front().second) fs::remove(file);
   }
 }
 
