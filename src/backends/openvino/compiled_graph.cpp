@@ -175,7 +175,7 @@ void CompiledGraph::run(int threads, const std::vector<Shape>& inputs, bool recu
     std::vector<Output> outputs;
     for (size_t index = 0; index < lease.worker->model.outputs().size(); ++index) {
       const ov::Tensor output = request.get_output_tensor(index);
-      const ov::Shape shape = output.get_shape();
+      const ov::Shape& shape = output.get_shape();
       outputs.push_back({{shape.begin(), shape.end()}, {output.data<const float>(), output.get_size()}});
     }
     read(outputs);

@@ -140,9 +140,9 @@ std::vector<std::string> labels_of(const DetectorFormat& format, const GraphFile
   // A folder may hold many models, of which a list of names is meant for the one that lacks them.
   if (file.empty() && (!files.folder.empty() || format.labels.empty()))
     file = files.companion(kClassNamesFile);
-  const std::vector<std::string> names = !file.empty()            ? read_class_names(file)
-                                         : !format.labels.empty() ? format.labels
-                                                                  : coco_labels(format.class_count);
+  std::vector<std::string> names = !file.empty()            ? read_class_names(file)
+                                   : !format.labels.empty() ? format.labels
+                                                            : coco_labels(format.class_count);
   if (format.class_count == 0) return names;
   return complete_labels(names, format.class_count,
                          file.empty() ? "the configuration of " + files.graph.string() : file.string());
