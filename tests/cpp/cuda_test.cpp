@@ -1,14 +1,18 @@
 #include "backends/native/ops/cuda.h"
 
 #include <ATen/ops/full.h>
+#include <ATen/ops/tensor.h>
 
 #include <thread>
 
 #include "backends/native/ops/attention.h"
 #include "backends/native/ops/roi_align.h"
 #include "backends/native/ops/tensors.h"
+#include "offramp/classifier.h"
 #include "offramp/error.h"
 #include "random_layers.h"
+#include "scratch_folder.h"
+#include "tiny_models.h"
 
 namespace offramp {
 namespace {
@@ -135,6 +139,113 @@ TEST_F(Cuda, GraphsEndWhileOthersAreRecorded) {
   std::vector<std::jthread> threads(4);
   for (std::jthread& thread : threads) thread = std::jthread([&] { EXPECT_NO_THROW(load_run_and_drop()); });
 }
+
+/// Whole networks, on the CPU in f32 and on the GPU in each precision.
+class CudaModel : public Cuda {
+ protected:
+  EarlyExitModel on_cpu(tiny::Kind kind) {
+    tiny::make_model(folder_.path(), kind);
+    return EarlyExitModel::load(folder_.path(), {.precision = Precision::f32});
+  }
+
+  EarlyExitModel on_gpu(const Backend& backend) {
+    return EarlyExitModel::load(folder_.path(), {.precision = backend.precision, .device = Device::cuda});
+  }
+
+  FrameView picture(Size size) {
+    const at::Tensor shade = noise({3}).mul(60).add(128);
+    pixels_.push_back(noise({size.height, size.width, 3}).mul(40).add(shade).clamp(0, 255).to(at::kByte));
+    return FrameView::packed(pixels_.back().const_data_ptr<uint8_t>(), size);
+  }
+
+ private:
+  ScratchFolder folder_;
+  std::vector<at::Tensor> pixels_;
+};
+
+TEST_F(CudaModel, ABatchShrinksBetweenExits) {
+  const EarlyExitModel cpu = on_cpu(tiny::Kind::classifier);
+  for (const auto& [backend, error] : kErrors) {
+    const EarlyExitModel gpu = on_gpu(backend);
+    for (const int count : {1, 1, 1, 7, 5, 8, 6, 32, 32, 32}) {  // Each size runs plainly, then as a graph.
+      SCOPED_TRACE(concat(to_string(backend.precision), ", ", count, " pictures"));
+      std::vector<FrameView> pictures;
+      std::vector<int64_t> staying;
+      for (int row = 0; row < count; ++row) {
+        pictures.push_back(picture({40, 36}));
+        if (row % 3 != 1) staying.push_back(row);
+      }
+      const auto logits = [&](const EarlyExitModel& model) {
+        const auto pass = model.classifier().start(pictures);
+        std::vector<float> values;
+        for (const auto& row : pass->logits(0)) values.insert(values.end(), row.begin(), row.end());
+        pass->keep_rows(staying);
+        for (const auto& row : pass->logits(1)) values.insert(values.end(), row.begin(), row.end());
+        return at::tensor(values);
+      };
+      EXPECT_LT(relative_error(logits(gpu), logits(cpu)), 3 * error);
+    }
+  }
+}
+
+TEST_F(CudaModel, PicturesThatFailToLoadLeaveTheBatch) {
+  const EarlyExitModel cpu = on_cpu(tiny::Kind::classifier);
+  const FrameView view = picture({40, 36});
+  const Classification right = Classifier(cpu, {.exits = false})(view);
+  Classifier(on_gpu(kHalf), {.exits = false})
+      .run(
+          40,
+          [&](int64_t index) {  // All of the first group fail.
+            if (index < 35) throw InputError("unreadable");
+            return Picture{view, nullptr};
+          },
+          [&](int64_t index, const Classification& result) {
+            EXPECT_EQ(result.error.empty(), index >= 35);
+            EXPECT_NEAR(result.confidence, index >= 35 ? right.confidence : 0, 0.01);
+          });
+}
+
+TEST_F(CudaModel, ThreadsShareIt) {
+  const EarlyExitModel cpu = on_cpu(tiny::Kind::classifier), gpu = on_gpu(kHalf);
+  std::vector<std::jthread> threads(8);
+  for (std::jthread& thread : threads) {
+    const FrameView view = picture({40, 36});
+    thread = std::jthread([&gpu, view, exact = cpu.exit_logits(view)] {
+      for (int round = 0; round < 20; ++round)
+        EXPECT_LT(relative_error(gpu.exit_logits(view), exact), 3 * kHalfError);
+    });
+  }
+}
+
+class CudaDetector : public CudaModel, public testing::WithParamInterface<tiny::Kind> {};
+
+TEST_P(CudaDetector, FindsTheBoxesAndChangesThatTheCpuDoes) {
+  const EarlyExitModel cpu = on_cpu(GetParam());
+  for (const auto& [backend, error] : kErrors) {
+    const EarlyExitModel gpu = on_gpu(backend);
+    for (const Size size : {Size{100, 70}, Size{32, 32}}) {
+      std::vector<at::Tensor> cpu_before, gpu_before;
+      for (int frame = 0; frame < 4; ++frame) {
+        SCOPED_TRACE(concat(to_string(backend.precision), ", width ", size.width, ", frame ", frame));
+        const at::Tensor input = cpu.preprocess(picture(size), size.height);
+        std::vector<at::Tensor> cpu_now, gpu_now;
+        const std::vector<Detection> right = cpu.detect(input, cpu_now), found = gpu.detect(input, gpu_now);
+        EXPECT_LT(relative_error(gpu_now.back(), cpu_now.back()), 3 * error);
+        ASSERT_FALSE(right.empty() || found.empty());
+        EXPECT_NEAR(found[0].score, right[0].score, 3 * error);
+        if (frame > 0) {
+          EXPECT_LT(
+              relative_error(gpu.teem(1, gpu_now[1], gpu_before[1]), cpu.teem(1, cpu_now[1], cpu_before[1])),
+              3 * error);
+        }
+        cpu_before = cpu_now;
+        gpu_before = gpu_now;
+      }
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Cuda, CudaDetector, testing::Values(tiny::Kind::detr, tiny::Kind::faster_rcnn));
 
 }  // namespace
 }  // namespace offramp
