@@ -9,6 +9,7 @@ import statistics
 import subprocess
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ import torchvision
 from PIL import Image
 
 PROGRAM = Path(__file__).parents[1] / "build/bin/offramp_devices"
+Forward = Callable[[torch.Tensor], torch.Tensor]
 
 
 def peer_network(architecture: str) -> torch.nn.Module:
@@ -28,7 +30,7 @@ def peer_network(architecture: str) -> torch.nn.Module:
     return DetrForObjectDetection(DetrConfig(backbone_config=backbone, num_labels=91))
 
 
-def peer_milliseconds(architecture: str, pixels: np.ndarray) -> float:
+def compiled_peer(architecture: str) -> Forward:
     network = peer_network(architecture).eval().to("cuda", torch.half, memory_format=torch.channels_last)
 
     @torch.compile(mode="reduce-overhead", dynamic=False)
@@ -40,6 +42,10 @@ def peer_milliseconds(architecture: str, pixels: np.ndarray) -> float:
             else found.softmax(1)
         )
 
+    return forward
+
+
+def milliseconds(forward: Forward, pixels: np.ndarray) -> float:
     seconds = []
     with torch.inference_mode():
         for _ in range(300):
@@ -65,10 +71,8 @@ def main() -> None:
             [PROGRAM, options.model, raw.name, *map(str, options.size), *options.settings], check=True
         )
     for batch in () if not options.peer else (1,) if options.peer == "detr" else (1, 32):
-        print(
-            f"torch.compile, batch {batch}: {peer_milliseconds(options.peer, pixels[:batch]):.2f} ms",
-            flush=True,
-        )
+        taken = milliseconds(compiled_peer(options.peer), pixels[:batch])
+        print(f"torch.compile, batch {batch}: {taken:.2f} ms", flush=True)
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ using namespace offramp;
 
 template <class Step>
 double median_ms(const Step& step) {
+  for (int round = 0; round < 3; ++round) step();  // Graphs are recorded.
   std::vector<double> times;
   for (const Stopwatch total; times.size() < 5 || total.seconds() < 1;) {
     const Stopwatch clock;
@@ -82,6 +83,13 @@ OrderedJson try_classifier(const EarlyExitModel& model, const Answers& right,
   const double many = median_ms([&] { whole(batch); });
   Classifier early(model);
   for (int round = 0; round < 3; ++round) early(pictures);  // The policy learns, and the graphs are recorded.
+  const auto singly = [&](Classifier& classifier) {
+    const std::span some = pictures.first(std::min<size_t>(128, pictures.size()));
+    const double all = median_ms([&] {
+      for (const FrameView& picture : some) classifier(picture);
+    });
+    return all / static_cast<double>(some.size());
+  };
   return {{"batch 1, ms", one},
           {"batch 32, ms", many},
           {"logit error", relative_error(answers.logits, right.logits)},
@@ -89,6 +97,8 @@ OrderedJson try_classifier(const EarlyExitModel& model, const Answers& right,
           {"agreement with exits", agreement(early(pictures))},
           {"all, ms", median_ms([&] { whole(pictures); })},
           {"all with exits, ms", median_ms([&] { early(pictures); })},
+          {"singly, ms", singly(whole)},
+          {"singly with exits, ms", singly(early)},
           {"exits", early.stats().exits}};
 }
 
@@ -116,7 +126,12 @@ OrderedJson try_detector(const EarlyExitModel& model, const Answers& right,
                    {"boxes", boxes},
                    {"matched", matched},
                    {"mean score error", score_error / matched}};
-  if (right.logits.defined()) line["TEEM logit error"] = relative_error(answers.logits, right.logits);
+  if (!right.logits.defined()) return line;
+  line["TEEM logit error"] = relative_error(answers.logits, right.logits);
+  VideoDetector gated(model, {.size = pictures[0].size.height, .gate = GateMode::teem, .min_score = 0});
+  line["still frame with exits, ms"] = median_ms([&] { gated(pictures[0]); });
+  size_t frame = 0;
+  line["new frame with exits, ms"] = median_ms([&] { gated(pictures[++frame % pictures.size()]); });
   return line;
 }
 
