@@ -1,5 +1,5 @@
 # Without this module, models still run on a GPU, but not as CUDA graphs.
-find_package(CUDAToolkit QUIET)
+find_package(CUDAToolkit 12.4 QUIET)
 find_library(LibTorch_CUDA_LIBRARY torch_cuda PATHS "${LibTorch_LIBRARY_DIR}" NO_DEFAULT_PATH)
 find_library(LibTorch_C10_CUDA_LIBRARY c10_cuda PATHS "${LibTorch_LIBRARY_DIR}" NO_DEFAULT_PATH)
 if(CUDAToolkit_FOUND AND LibTorch_CUDA_LIBRARY)

@@ -4,6 +4,9 @@
 
 #include "backends/native/ops/cuda.h"
 
+static_assert(CUDA_VERSION >= 12040,
+              "with older headers, CUDAGraph lacks members that torch's wheels write to");
+
 namespace at::cuda {
 // NOLINTNEXTLINE(readability-identifier-naming): it is torch's. It is weak because torch 2.11 has none.
 [[gnu::weak]] void clearCublasWorkspacesForStream(cudaStream_t stream);
