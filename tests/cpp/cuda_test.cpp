@@ -8,6 +8,8 @@
 #include "backends/native/ops/attention.h"
 #include "backends/native/ops/roi_align.h"
 #include "backends/native/ops/tensors.h"
+#include "backends/native/store/model_files.h"
+#include "backends/native/store/safetensors.h"
 #include "offramp/classifier.h"
 #include "offramp/error.h"
 #include "random_layers.h"
@@ -38,6 +40,18 @@ void spoil_free_memory() {
     for (int copy = 0; copy < 4; ++copy)
       blocks.push_back(at::full({count}, NAN, at::device(at::kCUDA).dtype(at::kHalf)));
   }
+}
+
+TEST(HalfWeights, AreRefusedIfTheyOverflow) {  // It needs no GPU: the check comes before the upload.
+  const at::Tensor ones = at::full({4}, 1.0F), zeros = at::full({4}, 0.0F);
+  const BatchNorm dead{.weight = ones, .bias = zeros, .mean = zeros, .variance = zeros};
+  EXPECT_THROW(Conv({at::full({4, 4, 1, 1}, -300.0F), {}, dead}, kHalf), HalfOverflow);
+  EXPECT_THROW(Linear(at::full({4, 4}, 7e4F), zeros, kHalf), HalfOverflow);
+}
+
+TEST(HalfResults, AreRefusedIfTheyOverflowed) {
+  EXPECT_NO_THROW(results_to_host(at::full({4}, 6e4F).to(at::kHalf)));
+  EXPECT_THROW(results_to_host(at::full({4}, 7e4F).to(at::kHalf)), HalfOverflow);
 }
 
 TEST_F(Cuda, Conv) {
@@ -152,6 +166,17 @@ class CudaModel : public Cuda {
     return EarlyExitModel::load(folder_.path(), {.precision = backend.precision, .device = Device::cuda});
   }
 
+  /// Drops the exits, and fills the classifier's last layer with `value`.
+  void fill_last_layer(float value) {
+    const fs::path path = folder_.path() / ModelFiles::kWeightsName;
+    TensorFile file = read_safetensors(path);
+    for (auto& [name, tensor] : file.tensors) {
+      if (tensor.dim() == 2) tensor = at::full(tensor.sizes(), value);
+    }
+    write_safetensors(path, file);
+    fs::remove(folder_.path() / ExitsFile::kName);
+  }
+
   FrameView picture(Size size) {
     const at::Tensor shade = noise({3}).mul(60).add(128);
     pixels_.push_back(noise({size.height, size.width, 3}).mul(40).add(shade).clamp(0, 255).to(at::kByte));
@@ -205,6 +230,20 @@ TEST_F(CudaModel, PicturesThatFailToLoadLeaveTheBatch) {
           });
 }
 
+TEST_F(CudaModel, AutoLeavesF16IfTheWeightsOverflow) {
+  on_cpu(tiny::Kind::classifier);
+  EXPECT_EQ(on_gpu({.precision = Precision::automatic}).precision(), Precision::f16);
+  fill_last_layer(1e5F);
+  EXPECT_EQ(on_gpu({.precision = Precision::automatic}).precision(), Precision::f32);
+  EXPECT_THROW(on_gpu(kHalf), HalfOverflow);
+}
+
+TEST_F(CudaModel, LogitsThatOverflowAreAnError) {
+  on_cpu(tiny::Kind::classifier);
+  fill_last_layer(6.5e4F);
+  EXPECT_THROW(Classifier(on_gpu(kHalf))(picture({40, 36})), HalfOverflow);
+}
+
 TEST_F(CudaModel, ThreadsShareIt) {
   const EarlyExitModel cpu = on_cpu(tiny::Kind::classifier), gpu = on_gpu(kHalf);
   std::vector<std::jthread> threads(8);
@@ -243,6 +282,12 @@ TEST_P(CudaDetector, FindsTheBoxesAndChangesThatTheCpuDoes) {
       }
     }
   }
+}
+
+TEST_P(CudaDetector, MapsThatOverflowAreAnError) {
+  const at::Tensor input = on_cpu(GetParam()).preprocess(picture({100, 70}), 70);
+  std::vector<at::Tensor> features;
+  EXPECT_THROW(on_gpu(kHalf).detect(input.mul(1e6), features), HalfOverflow);
 }
 
 INSTANTIATE_TEST_SUITE_P(Cuda, CudaDetector, testing::Values(tiny::Kind::detr, tiny::Kind::faster_rcnn));

@@ -26,8 +26,8 @@ struct Shape {
 class LayerNorm {
  public:
   LayerNorm(const Weights& weights, const Shape& shape)
-      : weight_(shape.backend.place(weights.get("weight", {shape.width}).clone())),
-        bias_(shape.backend.place(weights.get("bias", {shape.width}).clone())) {}
+      : weight_(shape.backend.place_weights(weights.get("weight", {shape.width}).clone())),
+        bias_(shape.backend.place_weights(weights.get("bias", {shape.width}).clone())) {}
 
   at::Tensor operator()(const at::Tensor& tokens) const {
     return at::layer_norm(tokens, weight_.sizes(), weight_, bias_);
@@ -131,7 +131,7 @@ class DetrHead : public DetectorHead {
       : projection_(read_conv(weights["model.input_projection"],
                               {.inputs = channels, .size = 1, .outputs = shape.width}),
                     shape.backend),
-        queries_(shape.backend.place(
+        queries_(shape.backend.place_weights(
             weights.get("model.query_position_embeddings.weight", {Weights::kAny, shape.width}).clone())),
         last_norm_(weights["model.decoder.layernorm"], shape),
         classes_(read_linear(weights["class_labels_classifier"], shape.width, Weights::kAny, shape.backend)) {
@@ -155,9 +155,9 @@ class DetrHead : public DetectorHead {
 
   std::vector<Detection> detect(std::span<const at::Tensor> features, Size input) const override {
     const at::Tensor& maps = features.back();
-    const at::Tensor objects =
-        to_host(maps.is_cuda() ? graphs_.run(0, maps, [&](const at::Tensor& in) { return predict(in); })
-                               : predict(maps))[0];
+    const at::Tensor objects = results_to_host(
+        maps.is_cuda() ? graphs_.run(0, maps, [&](const at::Tensor& in) { return predict(in); })
+                       : predict(maps))[0];
     // The last class means "no object".
     const auto [scores, class_ids] = objects.slice(1, 4).softmax(1).narrow(1, 0, class_count()).max(1);
     const at::Tensor boxes = objects.slice(1, 0, 4).sigmoid().contiguous();

@@ -128,8 +128,8 @@ class FasterRcnnHead : public DetectorHead {
     const std::vector<Box> regions = proposals_(levels, input);
     if (regions.empty()) return {};
     const at::Tensor hidden = second_(first_(pool_regions(levels, regions)));
-    const at::Tensor scores = to_host(classes_(hidden)).softmax(1);
-    const at::Tensor deltas = to_host(deltas_(hidden));
+    const at::Tensor scores = results_to_host(classes_(hidden)).softmax(1);
+    const at::Tensor deltas = results_to_host(deltas_(hidden));
 
     std::vector<Detection> candidates;
     const float* const score = scores.const_data_ptr<float>();

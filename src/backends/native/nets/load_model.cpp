@@ -115,7 +115,15 @@ Model open_built_in(const std::string& name, const LoadOptions& options) {
   const ThreadScope threads(torch_threads(options.threads));
   const c10::NoGradGuard no_gradients;
   check_device(to_string(options.device));
-  return prepare(name, ModelFiles::locate(name, options.progress), options, nullptr);
+  const ModelFiles files = ModelFiles::locate(name, options.progress);
+  try {
+    return prepare(name, files, options, nullptr);
+  } catch (const HalfOverflow&) {
+    if (options.precision != Precision::automatic) throw;
+    LoadOptions wider = options;
+    wider.precision = Precision::f32;
+    return prepare(name, files, wider, nullptr);
+  }
 }
 
 EarlyExitModel ModelParts::on_cpu(Precision precision, ModelFiles others, LayerObservers* observers) const {

@@ -19,6 +19,7 @@ class NativePass : public ClassifierModel::Pass {
   Logits logits(int exit) override {
     const c10::NoGradGuard no_gradients;
     const at::Tensor values = pass_.logits(parts_.exits().at(exit));
+    if (parts_.backend.precision == Precision::f16) check_half_results(values);
     Logits rows(values.size(0));
     for (int64_t row = 0; row < std::ssize(rows); ++row) {
       const float* const first = values.const_data_ptr<float>() + row * values.stride(0);

@@ -65,7 +65,7 @@ RegionProposals::RegionProposals(const Weights& weights, int64_t channels, const
 
 void RegionProposals::add_candidates(const at::Tensor& maps, int level, Size stride, Size input,
                                      std::vector<Detection>& candidates) const {
-  const at::Tensor predictions = channels_last(to_host(predictor_(hidden_(maps))));
+  const at::Tensor predictions = channels_last(results_to_host(predictor_(hidden_(maps))));
   const kernels::InputMap cells = input_map(predictions, 0);
   const int64_t anchors = std::ssize(anchors_[level]);
   const at::Tensor objectness = predictions.narrow(1, 0, anchors).permute({0, 2, 3, 1}).flatten();

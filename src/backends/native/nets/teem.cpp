@@ -39,8 +39,8 @@ at::Tensor sum_shifted_taps(const at::Tensor& taps, float bias) {
 }  // namespace
 
 Teem::Teem(const Weights& weights, int64_t channels, const Backend& backend)
-    : attention_weight_(backend.place(weights.get("attention.weight", {1, 2 * channels, 3, 3}))),
-      attention_bias_(backend.place(weights.get("attention.bias", {1}).clone())),
+    : attention_weight_(backend.place_weights(weights.get("attention.weight", {1, 2 * channels, 3, 3}))),
+      attention_bias_(backend.place_weights(weights.get("attention.bias", {1}).clone())),
       conv_(read_conv(weights["conv"], weights["norm"], {channels, 3, 1, Activation::relu},
                       BatchNorm{}.epsilon),
             backend),
@@ -71,13 +71,13 @@ at::Tensor Teem::responses(const at::Tensor& current, const at::Tensor& referenc
 }
 
 at::Tensor Teem::operator()(const at::Tensor& current, const at::Tensor& reference) const {
-  return to_host(linear_(responses(current, reference).amax(1)));
+  return results_to_host(linear_(responses(current, reference).amax(1)));
 }
 
 Teem::Explained Teem::explain(const at::Tensor& current, const at::Tensor& reference) const {
   const at::Tensor places = responses(current, reference);
-  return {to_host(linear_(places.amax(1))),
-          to_host(linear_(places.flatten(0, 1)))
+  return {results_to_host(linear_(places.amax(1))),
+          results_to_host(linear_(places.flatten(0, 1)))
               .diff()
               .view({current.size(0), 1, current.size(2), current.size(3)})};
 }

@@ -68,8 +68,8 @@ Conv::Conv(const ConvSpec& spec, const Backend& backend)
   const float* weight = folded.weight.const_data_ptr<float>();
   const float* bias = folded.bias.const_data_ptr<float>();
   if (!backend.uses_kernels()) {
-    plain_ = {backend.place(folded.weight.permute({0, 3, 1, 2})),
-              backend.place(folded.bias),
+    plain_ = {backend.place_weights(folded.weight.permute({0, 3, 1, 2})),
+              backend.place_weights(folded.bias),
               {},
               stride_,
               spec.activation};
@@ -140,8 +140,8 @@ Linear::Linear(const at::Tensor& weight, const at::Tensor& bias, const Backend& 
                Activation activation)
     : activation_(activation) {
   if (!backend.uses_kernels()) {
-    weight_ = backend.place(weight);
-    bias_ = backend.place(bias);
+    weight_ = backend.place_weights(weight);
+    bias_ = backend.place_weights(bias);
   } else {
     packed_.emplace(weight.contiguous().const_data_ptr<float>(), bias.contiguous().const_data_ptr<float>(),
                     weight.size(0), weight.size(1), backend.format());
