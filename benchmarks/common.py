@@ -65,6 +65,15 @@ def key_of(*settings: object) -> str:
     return hashlib.sha256(repr(settings).encode()).hexdigest()[:12]
 
 
+def every_frame(model: str, video: Path, size: int = 0, frames: int = 0) -> list[dict[str, Any]]:
+    """A detector's results down to a score of 0.1, cached."""
+    path = CACHE / f"{video.stem}-{Path(model).stem}-{size}-{frames}.jsonl"
+    if not path.exists():
+        options = f"--size={size}", f"--frames={frames}", "--gate=off", "--min-score=0.1"
+        offramp_command("detect", video, "--model", model, *options, "-o", path)
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
 def machine() -> str:
     name = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     return f"{name[1] if name else platform.machine()}, {len(os.sched_getaffinity(0))} cores"

@@ -34,6 +34,7 @@ void bind_compare(py::module_& module) {
       .def_readonly("agreement", &Trial::agreement)
       .def_readonly("worst_agreement", &Trial::worst_agreement)
       .def_readonly("detector_runs", &Trial::detector_runs)
+      .def_readonly("detector_work", &Trial::detector_work)
       .def_readonly("seconds", &Trial::seconds)
       .def_readonly("speed_up", &Trial::speed_up)
       .def_readonly("rerun_seconds", &Trial::rerun_seconds);
@@ -44,7 +45,7 @@ void bind_compare(py::module_& module) {
                     "Otherwise there was no model to time, and detector runs are compared.")
       .def_readonly("trials", &Comparison::trials)
       .def_readonly("lead", &Comparison::lead,
-                    "How many times as fast as the best rival the automatic gate is, at equal agreement.")
+                    "How many times as fast as the best baseline the automatic gate is, at equal agreement.")
       .def("save", &Comparison::save, "path"_a, "As .svg, .csv or .jsonl.")
       .def("__repr__", &Comparison::table)
       .def("_repr_svg_", &Comparison::svg);

@@ -24,7 +24,7 @@ GateReport train(const py::object& model, const Paths& videos, const Path& folde
                                  specialise,
                                  seed,
                                  keep_cache,
-                                 threads,
+                                 threads != 0 ? threads : own.threads,
                                  interruptible(progress),
                                  warn,
                                  exits,

@@ -1,4 +1,5 @@
 #include "convert.h"
+#include "models/backends.h"
 #include "offramp/engine.h"
 #include "offramp/error.h"
 
@@ -32,6 +33,7 @@ PYBIND11_MODULE(_core, module) {
   bind_error<WriteError>(module, "WriteError", py::make_tuple(error));
   module.def("instruction_sets", &instruction_sets,
              "The instruction sets that the kernels can use, the one in use first.");
+  module.def("_locate_openvino", &locate_openvino, "library"_a);
   bind_temporal_policy(module);
   bind_exit_policies(module);
   bind_model(module);

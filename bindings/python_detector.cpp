@@ -9,6 +9,8 @@ thread_local py::handle lent_image;
 
 py::module_ adapters() { return py::module_::import("offramp._boxes"); }
 
+py::object only_picture(const py::object& found) { return adapters().attr("only_picture")(found); }
+
 class CallableModel : public DetectorModel {
  public:
   CallableModel(py::handle callable, ModelInfo info, bool bgr)
@@ -36,10 +38,11 @@ class CallableModel : public DetectorModel {
   }
 
   py::object call(const FrameView& frame, float min_score) const {
-    if (is_ultralytics_) return callable_(to_array(frame, true), "conf"_a = min_score, "verbose"_a = false);
-    if (lent_image) return callable_(lent_image);
+    if (is_ultralytics_)
+      return only_picture(callable_(to_array(frame, true), "conf"_a = min_score, "verbose"_a = false));
+    if (lent_image) return only_picture(callable_(lent_image));
     const py::object image = to_array(frame, bgr_);
-    py::object found = callable_(image);
+    py::object found = only_picture(callable_(image));
     if (bgr_ || !adapters().attr("was_taken_for_bgr")(image, found).cast<bool>()) return found;
     bgr_ = true;
     return call(frame, min_score);

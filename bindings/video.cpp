@@ -83,6 +83,9 @@ class Run {
     if (!is_path(source)) {
       check_fps(fps);
       images_ = iterate_pictures(source);
+      if (py::isinstance<py::list>(source) || py::isinstance<py::tuple>(source) ||
+          py::isinstance<py::array>(source))
+        frames_left_ = std::min(frames_left_, static_cast<int64_t>(py::len(source)));
       return;
     }
     const auto path = source.cast<Path>();
@@ -110,14 +113,20 @@ class Run {
     const auto image = py::reinterpret_steal<py::object>(PyIter_Next(images_.ptr()));
     if (PyErr_Occurred() != nullptr) throw py::error_already_set();
     if (!image) throw py::stop_iteration();
-    return stream_.detect(image, static_cast<double>(images_taken_++) / fps_, format_, true);
+    VideoResult result = stream_.detect(image, static_cast<double>(images_taken_++) / fps_, format_, true);
+    if (frames_left_ == 0)
+      std::ranges::copy(stream_.detector.with([](VideoDetector& own) { return own.finish(); }),
+                        std::back_inserter(result.left));
+    return result;
   }
 
   VideoResult next_of_file() {
     if (PyErr_CheckSignals() != 0) throw py::error_already_set();  // list() runs no bytecode that would.
     const Lending nothing({});
+    const ReadOptions options{.pictures = !recording_,
+                              .pause = [check_signals = interruptible()] { check_signals("", 0, 0); }};
     std::optional<DetectedFrame> next =
-        stream_.detector.with([&](VideoDetector& detector) { return detector.next(*file_); });
+        stream_.detector.with([&](VideoDetector& detector) { return detector.next(*file_, options); });
     if (!next) throw py::stop_iteration();
     return stream_.latest.pass_on(std::move(next->result), {next->frame, recording_});
   }
@@ -201,6 +210,12 @@ void bind_streams(py::class_<Maker>& type) {
           "sources"_a, "outputs"_a, py::kw_only(), "fps"_a = kDefaultFps, "frames"_a = 0,
           "format"_a = py::none(), "progress"_a = py::none(),
           "Runs files or folders into .jsonl, .csv, .txt (MOT) or .mp4 files.")
+      .def(
+          "finish",
+          [](Maker& maker) {
+            return maker.own.detector.with([](VideoDetector& own) { return own.finish(); });
+          },
+          "Ends its own stream, and returns the ids of the tracks that leave with it.")
       .def("reset", [](Maker& maker) { maker.own.detector.with([](VideoDetector& own) { own.reset(); }); })
       .def_property_readonly("stats", [](Maker& maker) { return maker.own.stats(); });
 }
@@ -212,17 +227,27 @@ void bind_video_detector(py::module_& module) {
       "Detects objects in video, running the model only on the frames that need it.");
   type.def(py::init([](const py::object& model, std::optional<int> size, const std::string& gate,
                        const MinScore& min_score, const std::optional<Names>& classes, const py::object& mask,
-                       double agreement, double max_age, double entropy_threshold, int threads) {
-             DetectOptions options{size.value_or(0), parse_gate_mode(gate), {},      to_list(classes),
-                                   max_age,          entropy_threshold,     threads, to_mask(mask),
-                                   agreement};
+                       double agreement, double max_age, double entropy_threshold, double lookahead,
+                       int threads) {
+             DetectOptions options{size.value_or(0),
+                                   parse_gate_mode(gate),
+                                   {},
+                                   to_list(classes),
+                                   max_age,
+                                   entropy_threshold,
+                                   threads,
+                                   to_mask(mask),
+                                   agreement,
+                                   {},
+                                   lookahead};
              set_min_scores(min_score, options);
              return std::make_unique<ModelStreams>(to_model(model, threads), options);
            }),
            "model"_a = kDefaultDetector, py::kw_only(), "size"_a = py::none(), "gate"_a = "auto",
            "min_score"_a = py::none(), "classes"_a = py::none(), "mask"_a = py::none(),
            "agreement"_a = defaults.agreement, "max_age"_a = defaults.max_age,
-           "entropy_threshold"_a = defaults.entropy_threshold, "threads"_a = 0)
+           "entropy_threshold"_a = defaults.entropy_threshold, "lookahead"_a = defaults.lookahead,
+           "threads"_a = 0)
       .def_property_readonly("model",
                              [](const ModelStreams& streams) { return most_specific(streams.model); });
   bind_streams(type);
@@ -247,13 +272,14 @@ void bind_gate(py::module_& module) {
   type.def(
       py::init([](py::function detector, const MinScore& min_score, const std::optional<Names>& classes,
                   const py::object& mask, double agreement, double max_age, double entropy_threshold,
-                  const std::optional<Path>& trained,
+                  double lookahead, const std::optional<Path>& trained,
                   const std::optional<std::vector<std::string>>& class_names, const std::string& format) {
         DetectOptions options{.classes = to_list(classes),
                               .max_age = max_age,
                               .entropy_threshold = entropy_threshold,
                               .mask = to_mask(mask),
-                              .agreement = agreement};
+                              .agreement = agreement,
+                              .lookahead = lookahead};
         set_min_scores(min_score, options);
         ModelInfo info = describe_callable(detector);
         if (class_names) info.labels = *class_names;
@@ -262,8 +288,8 @@ void bind_gate(py::module_& module) {
       }),
       "detector"_a, py::kw_only(), "min_score"_a = py::none(), "classes"_a = py::none(),
       "mask"_a = py::none(), "agreement"_a = defaults.agreement, "max_age"_a = defaults.max_age,
-      "entropy_threshold"_a = defaults.entropy_threshold, "trained"_a = py::none(),
-      "class_names"_a = py::none(), "format"_a = "rgb");
+      "entropy_threshold"_a = defaults.entropy_threshold, "lookahead"_a = defaults.lookahead,
+      "trained"_a = py::none(), "class_names"_a = py::none(), "format"_a = "rgb");
   bind_streams(type);
 }
 

@@ -42,9 +42,9 @@ void bind_video_results(py::module_& module) {
       .def_property_readonly(
           "track_id", [](const VideoResult& r) { return column(r.detections, &Detection::track_id); },
           "-1 for a box without a track.")
-      .def_readonly("entered", &FrameResult::entered,
-                    "The tracks that this frame reports for the first time.")
-      .def_readonly("left", &FrameResult::left, "The tracks that have ended.")
+      .def_readonly("entered", &FrameResult::entered, "The tracks that are confirmed, and reported here.")
+      .def_readonly("left", &FrameResult::left, "Those of them that have ended.")
+      .def_readonly("share", &FrameResult::share, "Of a whole run, if the detector saw regions.")
       .def_property_readonly(
           "lag", [](const VideoResult& r) { return r.live ? std::optional(r.live->lag) : std::nullopt; },
           "For a live source, seconds from the frame's arrival to its result.")
@@ -78,6 +78,7 @@ void bind_video_results(py::module_& module) {
       .def_readonly("frames", &DetectStats::frames)
       .def_readonly("exits", &DetectStats::exits)
       .def_readonly("seconds", &DetectStats::seconds)
+      .def_readonly("detector_work", &DetectStats::detector_work)
       .def_readonly("audits", &DetectStats::audits)
       .def_readonly("estimated_agreement", &DetectStats::estimated_agreement)
       .def_property_readonly("detector_runs", &DetectStats::detector_runs)
@@ -87,7 +88,8 @@ void bind_video_results(py::module_& module) {
             .format(s.frames, s.exits, s.seconds);
       });
   module.def(
-      "agreement", py::overload_cast<const Timeline&, const Timeline&>(&agreement), "shown"_a, "reference"_a,
+      "agreement", py::overload_cast<const Timeline&, const Timeline&, float>(&agreement), "shown"_a,
+      "reference"_a, "min_score"_a = kUsualMinScore,
       "The F1 of a gate's boxes, a list for each frame, against those of its detector run on every frame.");
 }
 

@@ -14,7 +14,7 @@ if(OFFRAMP_SANITIZE STREQUAL "address")
   file(CONFIGURE OUTPUT "${unchecked}" CONTENT "[pointer-overflow]\nsrc:*/Eigen/*\n")
   # The kernels' loops would slow the fuzzer, and tell it nothing about a parser.
   set(uncovered "${PROJECT_BINARY_DIR}/uncovered.txt")
-  file(CONFIGURE OUTPUT "${uncovered}" CONTENT "src:*/src/backends/native/ops/*\nsrc:*/hwy/*\nsrc:*/Eigen/*\nsrc:*/xxhash.h\n")
+  file(CONFIGURE OUTPUT "${uncovered}" CONTENT "src:*/src/backends/native/ops/*\nsrc:*/src/image/*\nsrc:*/hwy/*\nsrc:*/Eigen/*\nsrc:*/xxhash.h\n")
   add_compile_options(-O1 -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
                       "-fsanitize-ignorelist=${unchecked}" "-fsanitize-coverage-ignorelist=${uncovered}")
   add_link_options(-fsanitize=address,undefined)

@@ -1,5 +1,5 @@
 # Also a project of its own: cmake -S examples -B build-examples -DCMAKE_PREFIX_PATH=<where Offramp is installed>
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(offramp_examples LANGUAGES CXX)
 
 if(NOT TARGET offramp::offramp)

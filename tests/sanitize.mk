@@ -30,4 +30,5 @@ fuzz: build/address/build.ninja
 build/address/build.ninja build/thread/build.ninja: | .venv/run.stamp
 	@cmake/install-packages $(SANITIZE_PACKAGES)
 	cmake -B $(@D) -G Ninja -DOFFRAMP_SANITIZE=$(notdir $(@D)) -DOFFRAMP_DEVELOP=ON -DCMAKE_CXX_COMPILER=clang++-22 \
+		-DCMAKE_CXX_FLAGS=$(GCC_FOR_CLANG) \
 		-DPython_EXECUTABLE="$(CURDIR)/$(BIN)/python" --log-level=WARNING

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <string>
+#include <vector>
 
 namespace offramp {
 
@@ -21,6 +22,10 @@ struct Box {
   Box intersection(const Box& other) const {
     return {std::max(x1, other.x1), std::max(y1, other.y1), std::min(x2, other.x2), std::min(y2, other.y2)};
   }
+  /// The smallest box that holds both.
+  Box joined(const Box& other) const {
+    return {std::min(x1, other.x1), std::min(y1, other.y1), std::max(x2, other.x2), std::max(y2, other.y2)};
+  }
   bool operator==(const Box&) const = default;
 };
 
@@ -37,5 +42,9 @@ struct Detection {
   int track_id = -1;  ///< -1 when the box has no identity.
   bool operator==(const Detection&) const = default;
 };
+
+inline void sort_best_first(std::vector<Detection>& boxes) {
+  std::ranges::stable_sort(boxes, std::greater(), &Detection::score);
+}
 
 }  // namespace offramp

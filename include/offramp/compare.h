@@ -18,7 +18,7 @@ struct CompareOptions {
   /// A folder with NAME.jsonl for each video, from `detect --gate off` with 3/7 of the minimum score or less;
   /// empty to run the model.
   std::filesystem::path answers{};
-  /// Afterwards, run the automatic gate and its nearest rival from file to results, detector and all.
+  /// Afterwards, run the automatic gate and its nearest baseline from file to results, detector and all.
   bool rerun = false;
   Progress progress = ignore_progress;
   Warn warn = print_warning;
@@ -31,18 +31,19 @@ struct Trial {
   double setting = 0;
   double agreement = 0;  ///< The mean over the videos.
   double worst_agreement = 1;
-  int64_t detector_runs = 0;
+  int64_t detector_runs = 0;  ///< On whole frames.
   /// Decoding and the method's own work as timed, and each detector run at the detector's median time.
   double seconds = 0;
   std::optional<double> rerun_seconds{};
-  double speed_up = 1;  ///< Over detecting every frame: in time, or else in detector runs.
+  double speed_up = 1;       ///< Over detecting every frame: in time, or else in detector runs.
+  double detector_work = 0;  ///< As in `DetectStats`.
 };
 
 struct Comparison {
   int64_t frames = 0;
   double every_frame_seconds = 0;
   std::vector<Trial> trials;
-  /// How many times as fast as the best rival the automatic gate is, at the agreement that it reached.
+  /// How many times as fast as the best baseline the automatic gate is, at the agreement that it reached.
   std::optional<double> lead{};
   bool timed = true;  ///< Otherwise there was no detector to time: every time is 0, and runs are compared.
 

@@ -16,6 +16,11 @@ namespace offramp {
 /// The agreement with the detector run on every frame that a gate aims at by default.
 inline constexpr double kDefaultGateAgreement = 0.96;
 
+/// The seconds of a recording that a gate reads ahead by default.
+inline constexpr double kDefaultLookahead = 2;
+/// What results call the exit when the detector saw only parts of the frame.
+inline constexpr const char* kRegionExit = "region";
+
 /// How a live source's frame fared.
 struct LiveTiming {
   double lag = 0;       ///< Seconds from its arrival to its result.
@@ -30,14 +35,23 @@ struct FrameResult {
   std::vector<Detection> detections;  ///< In the frame's pixels, best first.
   Size size;
   std::string file{};          ///< For a frame of a folder, its file's name.
-  std::vector<int> entered{};  ///< The tracks that this frame reports for the first time.
-  std::vector<int> left{};     ///< The tracks that have ended. Their ids do not come back.
+  std::vector<int> entered{};  ///< The tracks that are confirmed, and reported here.
+  std::vector<int> left{};     ///< Those of them that have ended. Their ids do not come back.
   std::optional<LiveTiming> live{};
+  /// If the detector saw regions: the pixels of its inputs, padding included, over those of a whole run.
+  std::optional<double> share{};
 };
 
 struct DetectedFrame {
   Frame frame;
   FrameResult result;
+};
+
+struct ReadOptions {
+  /// If not, a large frame may come back without its pixels, and a look-ahead takes less memory.
+  bool pictures = true;
+  /// Called before each detector run. It may throw to cancel.
+  std::function<void()> pause = [] {};
 };
 
 struct DetectStats {
@@ -49,6 +63,9 @@ struct DetectStats {
   /// With the detector run on every frame. Only the tracking gate estimates it.
   std::optional<double> estimated_agreement{};
 
+  double detector_work = 0;  ///< In whole runs, with each run on regions counted by its share.
+
+  /// On whole frames.
   int64_t detector_runs() const;
   /// What detecting every frame would have taken, at the mean time of the whole runs.
   double ungated_seconds() const;
@@ -81,8 +98,10 @@ class DetectionStream {
   void forget_scene();
 
   /// The next frame of a recording with its result, or nothing at its end. It may work some frames ahead, so
-  /// call `reset` before you go on to another source.
-  std::optional<DetectedFrame> next(FrameSource& recording);
+  /// call `reset` before you go on to another source. The last result's `left` has the tracks that were open.
+  std::optional<DetectedFrame> next(FrameSource& recording, const ReadOptions& options = {});
+  /// Ends a stream that was fed frame by frame, and returns the ids of the tracks that leave with it.
+  std::vector<int> finish();
 
   /// Starts a new stream and gives each of its results to `receive`, which may throw to cancel.
   void run(FrameSource& source, const std::function<void(const FrameResult&)>& receive);

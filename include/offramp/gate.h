@@ -13,9 +13,10 @@ struct GateOptions {
   double agreement = kDefaultGateAgreement;
   double max_age = TemporalExitController::kMaxAge;
   double entropy_threshold = TemporalExitController::kEntropyThreshold;
-  std::filesystem::path trained{};    ///< A folder from `train_gate`; empty for the exit that Offramp ships.
-  ClassScores class_min_scores{};     ///< For the classes whose minimum is not `min_score`.
-  std::vector<std::string> labels{};  ///< By class id, for a detector that gives only numbers.
+  std::filesystem::path trained{};  ///< A folder from `train_gate`; empty for the exit that Offramp ships.
+  ClassScores class_min_scores{};   ///< For the classes whose minimum is not `min_score`.
+  std::vector<std::string> class_names{};  ///< By class id, for a detector that gives only numbers.
+  double lookahead = kDefaultLookahead;    ///< As in `DetectOptions`.
 };
 
 /// Runs your own detector only on the frames that need it, and tracks its boxes through the others.

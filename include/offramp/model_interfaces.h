@@ -63,6 +63,15 @@ struct DetectorSettings {
   int threads = 0;
 };
 
+/// How a detector's work grows with the part of a frame that it is shown.
+struct RegionGrid {
+  /// One of the model's coarsest cells, in the frame's pixels. A region that lies on the same grid gets
+  /// nearly the boxes that the whole frame would, and costs the cells that it covers.
+  Box cell;
+  int cells = 0;    ///< In a whole run, padding included; 0 if regions do not pay for frames of this size.
+  int stride = 32;  ///< The side of a cell in the model's own pixels.
+};
+
 /// One stream's way through a detector that can stop after any of its stages.
 class DeepExitStream {
  public:
@@ -84,6 +93,11 @@ class DetectorModel : public ModelInterface {
   /// label.
   virtual std::vector<Detection> detect(const FrameView& frame, std::span<const Box> regions,
                                         const DetectorSettings& settings) const = 0;
+
+  /// Empty if regions would save it nothing, or change its boxes. The gate then gives it only whole frames.
+  virtual std::optional<RegionGrid> region_grid(Size /*frame*/, const DetectorSettings& /*settings*/) const {
+    return std::nullopt;
+  }
 
   /// Called before a stream's first frame. Throws `InputError` if it cannot run so.
   virtual void prepare(const DetectorSettings& /*settings*/) const {}

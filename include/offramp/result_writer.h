@@ -27,6 +27,8 @@ class ResultWriter {
   virtual std::filesystem::path set_aside() = 0;
   /// Whether the format can tell one source's results from another's.
   virtual bool names_sources() const = 0;
+  /// If not, `write` may be given an empty frame.
+  virtual bool needs_pictures() const { return true; }
 };
 
 }  // namespace offramp

@@ -28,6 +28,8 @@ struct DetectOptions {
   Picture mask{};                            ///< White where objects count. It is stretched over the frame.
   double agreement = kDefaultGateAgreement;  ///< What the automatic gate aims at.
   ClassScores class_min_scores{};            ///< For the classes whose minimum is not `min_score`.
+  /// The seconds of a recording that the automatic gate may read before it gives a frame's result.
+  double lookahead = kDefaultLookahead;
 };
 
 /// Sets both kinds of minimum from words such as "0.5" and "person=0.3".

@@ -64,7 +64,7 @@ def describe(detector: Any) -> tuple[list[str], float]:
     return list(detector.names.values()), detector.overrides.get("conf") or _ULTRALYTICS_MIN_SCORE
 
 
-def _only_picture(found: Any) -> Any:
+def only_picture(found: Any) -> Any:
     """Ultralytics and torchvision give a result for each picture of a batch."""
     if isinstance(found, Iterator):
         found = list(found)
@@ -79,8 +79,7 @@ def _only_picture(found: Any) -> Any:
 
 def was_taken_for_bgr(image: Any, found: Any) -> bool:
     """Whether these are Ultralytics' results for this very array. It takes every array for BGR."""
-    first = found[0] if isinstance(found, list) and found else found
-    seen = getattr(first, "orig_img", None) if _is_from_ultralytics(first) else None
+    seen = getattr(found, "orig_img", None) if _is_from_ultralytics(found) else None
     return isinstance(seen, np.ndarray) and seen.strides == image.strides and np.may_share_memory(seen, image)
 
 
@@ -95,7 +94,6 @@ def _from_ultralytics(found: Any) -> list[Detection]:
 
 
 def to_detections(found: Any) -> Sequence[Detection]:
-    found = _only_picture(found)
     try:
         if _is_from_ultralytics(found):
             return _from_ultralytics(found)

@@ -384,7 +384,7 @@ class FrameResult:
     @property
     def entered(self) -> list[int]:
         """
-        The tracks that this frame reports for the first time.
+        The tracks that are confirmed, and reported here.
         """
     @property
     def exit(self) -> str:
@@ -408,7 +408,12 @@ class FrameResult:
     @property
     def left(self) -> list[int]:
         """
-        The tracks that have ended.
+        Those of them that have ended.
+        """
+    @property
+    def share(self) -> float | None:
+        """
+        Of a whole run, if the detector saw regions.
         """
     @property
     def size(self) -> tuple[int, int]:
@@ -434,6 +439,9 @@ class DetectStats:
         ...
     @property
     def detector_runs(self) -> int:
+        ...
+    @property
+    def detector_work(self) -> float:
         ...
     @property
     def estimated_agreement(self) -> float | None:
@@ -618,12 +626,16 @@ class VideoDetector:
         """
         The next frame of its own stream.
         """
-    def __init__(self, model: typing.Any = 'detr_resnet50', *, size: typing.SupportsInt | typing.SupportsIndex | None = None, gate: str = 'auto', min_score: typing.SupportsFloat | typing.SupportsIndex | collections.abc.Mapping[typing.SupportsInt | typing.SupportsIndex | str, typing.SupportsFloat | typing.SupportsIndex] | str | None = None, classes: str | collections.abc.Sequence[str] | None = None, mask: typing.Any = None, agreement: typing.SupportsFloat | typing.SupportsIndex = 0.96, max_age: typing.SupportsFloat | typing.SupportsIndex = 5.0, entropy_threshold: typing.SupportsFloat | typing.SupportsIndex = 0.97, threads: typing.SupportsInt | typing.SupportsIndex = 0) -> None:
+    def __init__(self, model: typing.Any = 'detr_resnet50', *, size: typing.SupportsInt | typing.SupportsIndex | None = None, gate: str = 'auto', min_score: typing.SupportsFloat | typing.SupportsIndex | collections.abc.Mapping[typing.SupportsInt | typing.SupportsIndex | str, typing.SupportsFloat | typing.SupportsIndex] | str | None = None, classes: str | collections.abc.Sequence[str] | None = None, mask: typing.Any = None, agreement: typing.SupportsFloat | typing.SupportsIndex = 0.96, max_age: typing.SupportsFloat | typing.SupportsIndex = 5.0, entropy_threshold: typing.SupportsFloat | typing.SupportsIndex = 0.97, lookahead: typing.SupportsFloat | typing.SupportsIndex = 2.0, threads: typing.SupportsInt | typing.SupportsIndex = 0) -> None:
         ...
     def __repr__(self: object) -> str:
         ...
     def _repr_html_(self: object) -> str:
         ...
+    def finish(self) -> list[int]:
+        """
+        Ends its own stream, and returns the ids of the tracks that leave with it.
+        """
     def reset(self) -> None:
         ...
     def run(self, source: typing.Any, *, fps: typing.SupportsFloat | typing.SupportsIndex = 25.0, frames: typing.SupportsInt | typing.SupportsIndex = 0, format: str | None = None) -> VideoRun:
@@ -652,12 +664,16 @@ class Gate:
         """
         The next frame of its own stream.
         """
-    def __init__(self, detector: collections.abc.Callable, *, min_score: typing.SupportsFloat | typing.SupportsIndex | collections.abc.Mapping[typing.SupportsInt | typing.SupportsIndex | str, typing.SupportsFloat | typing.SupportsIndex] | str | None = None, classes: str | collections.abc.Sequence[str] | None = None, mask: typing.Any = None, agreement: typing.SupportsFloat | typing.SupportsIndex = 0.96, max_age: typing.SupportsFloat | typing.SupportsIndex = 5.0, entropy_threshold: typing.SupportsFloat | typing.SupportsIndex = 0.97, trained: os.PathLike | str | bytes | None = None, class_names: collections.abc.Sequence[str] | None = None, format: str = 'rgb') -> None:
+    def __init__(self, detector: collections.abc.Callable, *, min_score: typing.SupportsFloat | typing.SupportsIndex | collections.abc.Mapping[typing.SupportsInt | typing.SupportsIndex | str, typing.SupportsFloat | typing.SupportsIndex] | str | None = None, classes: str | collections.abc.Sequence[str] | None = None, mask: typing.Any = None, agreement: typing.SupportsFloat | typing.SupportsIndex = 0.96, max_age: typing.SupportsFloat | typing.SupportsIndex = 5.0, entropy_threshold: typing.SupportsFloat | typing.SupportsIndex = 0.97, lookahead: typing.SupportsFloat | typing.SupportsIndex = 2.0, trained: os.PathLike | str | bytes | None = None, class_names: collections.abc.Sequence[str] | None = None, format: str = 'rgb') -> None:
         ...
     def __repr__(self: object) -> str:
         ...
     def _repr_html_(self: object) -> str:
         ...
+    def finish(self) -> list[int]:
+        """
+        Ends its own stream, and returns the ids of the tracks that leave with it.
+        """
     def reset(self) -> None:
         ...
     def run(self, source: typing.Any, *, fps: typing.SupportsFloat | typing.SupportsIndex = 25.0, frames: typing.SupportsInt | typing.SupportsIndex = 0, format: str | None = None) -> VideoRun:
@@ -688,6 +704,9 @@ class Trial:
         ...
     @property
     def detector_runs(self) -> int:
+        ...
+    @property
+    def detector_work(self) -> float:
         ...
     @property
     def method(self) -> str:
@@ -730,7 +749,7 @@ class Comparison:
     @property
     def lead(self) -> float | None:
         """
-        How many times as fast as the best rival the automatic gate is, at equal agreement.
+        How many times as fast as the best baseline the automatic gate is, at equal agreement.
         """
     @property
     def timed(self) -> bool:
@@ -876,11 +895,13 @@ class Server:
     @property
     def url(self) -> str:
         ...
+def _locate_openvino(library: os.PathLike | str | bytes) -> None:
+    ...
 def activation_maps(model: typing.Any, current: typing.Any, reference: typing.Any, *, size: typing.SupportsInt | typing.SupportsIndex = 0, format: str = 'rgb') -> list[ActivationMap]:
     """
     A class activation map for each of the model's TEEMs.
     """
-def agreement(shown: collections.abc.Sequence[collections.abc.Sequence[Detection]], reference: collections.abc.Sequence[collections.abc.Sequence[Detection]]) -> float:
+def agreement(shown: collections.abc.Sequence[collections.abc.Sequence[Detection]], reference: collections.abc.Sequence[collections.abc.Sequence[Detection]], min_score: typing.SupportsFloat | typing.SupportsIndex = 0.699999988079071) -> float:
     """
     The F1 of a gate's boxes, a list for each frame, against those of its detector run on every frame.
     """

@@ -44,4 +44,9 @@ def libraries() -> list[Path]:
 def load() -> None:
     """Without their Python packages: torch's takes a second to import, and OpenVINO's reports usage."""
     for library in libraries():
-        ctypes.CDLL(str(library))
+        if library.name != OPENVINO_LIBRARY:
+            ctypes.CDLL(str(library))
+        else:  # It comes last, and is loaded with the first model that needs it.
+            from offramp._core import _locate_openvino
+
+            _locate_openvino(library)

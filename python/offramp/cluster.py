@@ -257,6 +257,7 @@ def main() -> int:
     parsers["detect"].add_argument("--gate")
     parsers["detect"].add_argument("--min-score")
     parsers["detect"].add_argument("--max-age", type=float)
+    parsers["detect"].add_argument("--lookahead", type=float)
     parsers["detect"].add_argument("--mask")
     parsers["detect"].add_argument("--classes", type=lambda names: names.split(","))
     parsers["classify"].add_argument("--exit")

@@ -263,15 +263,16 @@ def timeline(results: Iterable[FrameResult], *, on: _Target = None) -> Figure:
     """The exit that each frame of a stream took, above the number of objects in it."""
     frames = _listed(results, FrameResult)
     times, exits = np.array([frame.time for frame in frames]), np.array([frame.exit for frame in frames])
-    names = sorted(set(exits.tolist()), key=lambda name: (name == "full", name))
+    names = sorted(set(exits.tolist()), key=lambda name: (name == "full", name == "region", name))
     lanes, objects = _panels(on, (9, 2.2 + 0.3 * len(names)), 2, sharex=True, height_ratios=[len(names), 3])
     for lane, name in enumerate(names):
-        colour = _colour(name == "full")
+        colour = _colour(name in ("full", "region"))
         thickness = min(max(300 / len(frames), 0.5), 5)
         lanes.vlines(times[exits == name], lane - 0.4, lane + 0.4, color=colour, linewidth=thickness)
     lanes.set_yticks(range(len(names)), [f"{name} ({np.mean(exits == name):.0%})" for name in names])
     lanes.set_title(
-        f"The detector ran on {np.sum(exits == 'full')} of {len(frames)} frames", fontsize="medium"
+        f"The detector ran on {np.isin(exits, ['full', 'region']).sum()} of {len(frames)} frames",
+        fontsize="medium",
     )
     _style(lanes, ylabel="exit")
     counts = [len(frame.detections) for frame in frames]

@@ -26,17 +26,23 @@ Model open_pt(const std::string& file, const LoadOptions& options) {
   if (is_ultralytics_checkpoint(file)) throw ModelError(file, " is an Ultralytics checkpoint; ", advice);
   try {
     return open_built_in(file, options);
-  } catch (const Error& error) {
+  } catch (const ModelError& error) {
     throw ModelError(error.what(), "; if it is Ultralytics', ", advice);
   }
 }
 
 Model open_local(const std::string& name, const fs::path& path, const LoadOptions& options) {
-  if (holds_built_in_network(path)) return open_built_in(path, options);
+  if (holds_built_in_network(path)) {
+    try {
+      return open_built_in(path, options);
+    } catch (const ModelError&) {
+      // The weights of another architecture may lie beside its export.
+      if (fs::exists(path / kExitsFile) || !GraphFiles::find(path)) throw;
+    }
+  }
   if (const std::optional<GraphFiles> files = GraphFiles::find(path))
-    return open_graph(name, *files, options);
-  return lower_case(path.extension().string()) == ".pt" ? open_pt(path, options)
-                                                        : open_built_in(path, options);
+    return graph_backend(name).open(name, *files, options);
+  return extension_of(path) == ".pt" ? open_pt(path, options) : open_built_in(path, options);
 }
 
 }  // namespace

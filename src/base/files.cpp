@@ -161,4 +161,6 @@ void for_each_raw_line(const fs::path& path, const LineVisitor& visit, size_t lo
   }
 }
 
+std::string extension_of(const fs::path& path) { return lower_case(path.extension().string()); }
+
 }  // namespace offramp

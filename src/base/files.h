@@ -78,4 +78,7 @@ void for_each_line(const fs::path& path, const LineVisitor& visit, size_t longes
 void for_each_raw_line(const fs::path& path, const LineVisitor& visit,
                        size_t longest_line = kUsualLongestLine);
 
+/// In lower case, with its dot.
+std::string extension_of(const fs::path& path);
+
 }  // namespace offramp

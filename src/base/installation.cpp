@@ -24,11 +24,14 @@ fs::path cache_folder() {
   throw InputError("there is no home folder to cache models in; set OFFRAMP_CACHE");
 }
 
-fs::path shipped_models_folder() {
+fs::path library_folder() {
   Dl_info library{};
-  dladdr(reinterpret_cast<void*>(&shipped_models_folder), &library);
-  return fs::weakly_canonical(fs::weakly_canonical(library.dli_fname).parent_path() /
-                              OFFRAMP_MODELS_FROM_LIBRARY);
+  dladdr(reinterpret_cast<void*>(&library_folder), &library);
+  return fs::weakly_canonical(library.dli_fname).parent_path();
+}
+
+fs::path shipped_models_folder() {
+  return fs::weakly_canonical(library_folder() / OFFRAMP_MODELS_FROM_LIBRARY);
 }
 
 }  // namespace offramp

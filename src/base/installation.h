@@ -15,4 +15,7 @@ std::filesystem::path cache_folder();
 /// The installed copy of `models/`, found beside this library.
 std::filesystem::path shipped_models_folder();
 
+/// Where libofframp and its modules lie.
+std::filesystem::path library_folder();
+
 }  // namespace offramp

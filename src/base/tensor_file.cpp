@@ -106,20 +106,20 @@ void write_tensor_file(const fs::path& path, const StoredFile& file) {
   out.commit();
 }
 
-TrainedFile TrainedFile::read(const fs::path& path) {
+TrainedFile TrainedFile::read(const fs::path& path, int format_version) {
   const std::string origin = path.string();
   StoredFile file = read_tensor_file(path);
   if (!file.metadata.contains(kDescription)) throw ModelError(origin, " was not written by Offramp");
   Json description = parse_json(file.metadata[kDescription], origin);
-  reading_fields_of(origin, [&] { check_format_version(description, kFormatVersion, origin); });
+  reading_fields_of(origin, [&] { check_format_version(description, format_version, origin); });
   if (file.metadata[kChecksum] != checksum(file))
     throw ModelError(origin, " is damaged: its checksum is wrong");
   return {std::move(description), std::move(file.tensors)};
 }
 
-void TrainedFile::write(const fs::path& path) const {
+void TrainedFile::write(const fs::path& path, int format_version) const {
   Json versioned = description;
-  versioned["format_version"] = kFormatVersion;
+  versioned["format_version"] = format_version;
   StoredFile file{tensors, {{kDescription, dump_json(versioned)}}};
   file.metadata[kChecksum] = checksum(file);
   write_tensor_file(path, file);

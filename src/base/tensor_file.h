@@ -34,13 +34,12 @@ void write_tensor_file(const std::filesystem::path& path, const StoredFile& file
 
 /// What training writes: tensors with a JSON description, a format version and a checksum of them all.
 struct TrainedFile {
-  static constexpr int kFormatVersion = 1;
-
   Json description;
   StoredTensors tensors;
 
-  static TrainedFile read(const std::filesystem::path& path);
-  void write(const std::filesystem::path& path) const;
+  /// Refuses a version later than `format_version`.
+  static TrainedFile read(const std::filesystem::path& path, int format_version = 1);
+  void write(const std::filesystem::path& path, int format_version = 1) const;
 };
 
 }  // namespace offramp

@@ -80,6 +80,8 @@ void add_gate_options(CLI::App& command, DetectOptions& options, std::vector<std
                      "An exit decides when its entropy is below this, in bits");
   add_path_option(command, "--mask", mask, "A picture that is white where objects count");
   command.add_option("--agreement", options.agreement, "The agreement with detecting every frame to aim at");
+  command.add_option("--lookahead", options.lookahead,
+                     "Seconds of a recording to read before giving a frame's result");
 }
 
 void add_detect(CLI::App& app, Action& action) {
@@ -116,7 +118,7 @@ void add_compare(CLI::App& app, Action& action) {
   command->add_option("--frames", options.frames, "Use this many frames of each video; 0 for all");
   add_path_option(*command, "--answers", options.answers,
                   "A folder with each video's stored detections, as NAME.jsonl");
-  command->add_flag("--rerun", options.rerun, "Also time auto and its nearest rival from file to results");
+  command->add_flag("--rerun", options.rerun, "Also time auto and its nearest baseline from file to results");
   add_gate_options(*command, options.detect, arguments->min_scores, arguments->mask);
   add_model_options(*command, arguments->model);
 }

@@ -13,13 +13,15 @@
 namespace offramp::cli {
 namespace {
 
-void summarise(const DetectStats& stats, double seconds) {
+void summarise(const DetectStats& stats, GateMode gate, double seconds) {
   if (stats.frames == 0) return;
   say(pace(stats.frames, "frames", seconds, stats.exits));
-  if (stats.detector_runs() == stats.frames) return;
+  if (stats.detector_runs() == stats.frames || stats.detector_runs() == 0) return;
   if (stats.estimated_agreement) {
     say(concat("Estimated agreement with detecting every frame: ", fixed(*stats.estimated_agreement, 3), " (",
                stats.audits, " audits)."));
+  } else if (gate == GateMode::automatic) {
+    say("There is no estimate of the agreement, since nothing was found.");
   }
   const double ungated = seconds - stats.seconds + stats.ungated_seconds();
   say(concat("Detecting every frame would take about ", fixed(ungated, 1), " s, judging by the ",
@@ -67,10 +69,10 @@ int detect(DetectArguments arguments) {
   try {
     detect_files(detector, arguments.job);
   } catch (const Cancelled&) {
-    summarise(detector.stats(), clock.seconds());
+    summarise(detector.stats(), arguments.options.gate, clock.seconds());
     throw;
   }
-  summarise(detector.stats(), clock.seconds());
+  summarise(detector.stats(), arguments.options.gate, clock.seconds());
   return has_complained() ? 1 : 0;
 }
 

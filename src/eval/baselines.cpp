@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "streams/stream_method.h"
-
-#include "track/tracker.h"
+#include "track/background_model.h"
+#include "track/path.h"
 
 namespace offramp {
 namespace {
@@ -13,41 +13,58 @@ namespace {
 class BaselineMethod : public DetectionStream::Method {
  public:
   BaselineMethod(const Baseline& baseline, const Model& model, const DetectOptions& options)
-      : baseline_(baseline),
-        detector_(model, options, false),
-        max_age_(options.max_age),
-        tracker_(detector_.filter.gate_min_score()) {}
+      : baseline_(baseline), detector_(model, options, false), max_age_(options.max_age) {}
 
   void process(const FrameView& frame, FrameResult& result, DetectStats& stats) override {
     const bool fresh = std::exchange(size_, frame.size) != frame.size;
-    if (fresh) tracker_.forget_scene();
     Floats blurred;
     if (baseline_.tracks || baseline_.trigger == Baseline::kMotion) {
       SmallFrame small(frame);
       if (baseline_.trigger == Baseline::kMotion) blurred = cell_means(small.luma, 4);
-      if (baseline_.tracks) tracker_.follow(std::move(small));
+      if (baseline_.tracks) follow(std::move(small), result.time, fresh);
     }
     if (fresh || is_due(result, blurred)) {
       boxes_ = detector_.filter.reported(detector_(frame, stats));
-      if (baseline_.tracks)
-        tracker_.correct(tracker_.frame().shrunk(detector_.filter.to_gate_scores(boxes_)));
+      if (baseline_.tracks) start_paths();
       reference_ = std::move(blurred);
       reference_time_ = result.time;
     } else {
       result.exit = "skipped";
     }
-    result.detections = baseline_.tracks && result.exit != kFullExit ? followed() : boxes_;
+    result.detections = detector_.filter(boxes_, frame.size, 0);
   }
 
   void reset() override { size_ = {}; }
 
  private:
-  /// Without the tiny TEEM to judge them, the tracks that the last run did not find do more harm than good.
-  std::vector<Detection> followed() {
-    for (size_t index = 0; index < tracker_.tracks().size(); ++index) {
-      tracker_.show(index, tracker_.tracks()[index].record().misses == 0);
+  void follow(SmallFrame small, double time, bool fresh) {
+    if (fresh) {
+      background_.forget_scene();
+      paths_.clear();
     }
-    return detector_.filter.from_gate_scores(tracker_.frame().enlarged(tracker_.shown()));
+    std::vector<Box> objects;
+    objects.reserve(boxes_.size());
+    for (const Detection& found : boxes_) objects.push_back(small.shrunk(found.box));
+    MotionFrame frame = background_.see(std::move(small), time, objects);
+    const int64_t index = frame.index = frames_.empty() ? 0 : frames_.last().index + 1;
+    frames_.push(std::move(frame));
+    for (size_t box = 0; box < paths_.size(); ++box) {
+      boxes_[box].box = frames_.last().enlarged(paths_[box].at(frames_, index).box);
+      paths_[box].forget_until(index);
+    }
+    frames_.drop_before(index);
+  }
+
+  void start_paths() {
+    const MotionFrame& frame = frames_.last();
+    std::vector<PathPoint> ends;
+    ends.reserve(paths_.size());
+    for (Path& path : paths_) ends.push_back(path.at(frames_, frame.index));
+    paths_.clear();
+    for (const Detection& found : boxes_) {
+      const Box box = frame.shrunk(found.box);
+      paths_.emplace_back(frame, box, Path::kForward, likely_velocity(ends, box));
+    }
   }
 
   bool is_due(const FrameResult& result, const Floats& blurred) const {
@@ -62,7 +79,9 @@ class BaselineMethod : public DetectionStream::Method {
   StreamDetector detector_;
   double max_age_;
 
-  Tracker tracker_;
+  BackgroundModel background_;
+  FrameWindow frames_;
+  std::vector<Path> paths_;  ///< Of `boxes_`.
   Size size_;
   Floats reference_;
   double reference_time_ = 0;

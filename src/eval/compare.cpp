@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "eval/baselines.h"
 #include "eval/detection_cache.h"
-#include "gate/error_predictor.h"
 #include "offramp/error.h"
 #include "streams/stream_method.h"
 
@@ -62,11 +61,12 @@ class DetectorTimer {
       : detector_(model, options, true), frames_apart_(frames / kTimedRuns + 1) {}
 
   void see(const FrameView& frame, int64_t index) {
-    DetectStats warm_up, timed;
-    if (index == 0) detector_(frame, warm_up);  // The first run at a size also prepares for it.
+    DetectStats unused;
+    if (index == 0) detector_(frame, unused);  // The first run at a size also prepares for it.
     if (index % frames_apart_ != 0) return;
-    detector_(frame, timed);
-    seconds_.push_back(static_cast<float>(timed.detector_seconds));
+    const Stopwatch clock;
+    detector_(frame, unused);
+    seconds_.push_back(static_cast<float>(clock.seconds()));
   }
 
   double median_seconds() { return median(Eigen::Map<Floats>(seconds_.data(), 1, std::ssize(seconds_))); }
@@ -78,61 +78,131 @@ class DetectorTimer {
   std::vector<float> seconds_;
 };
 
-/// Plays all trials side by side on one decoding of the scene, with the stored boxes for a detector. If the
-/// comparison is not timed, a detector run costs 1 and nothing else costs anything.
+/// Stands in for a model with its stored boxes. Regions, and smaller copies of frames, go to the model.
+class Replay : public DetectorModel {
+ public:
+  Replay(const Model& model, const Timeline& stored)
+      : DetectorModel(model.info()), model_(model), stored_(stored) {}
+
+  /// Frames are known by their pixels' address, which no other has while a stream holds them.
+  void note(const Frame& frame, size_t index) {
+    indices_[frame.view.planes[0].data] = {index, frame.view.size};
+  }
+
+  std::vector<Detection> detect(const FrameView& frame, std::span<const Box> regions,
+                                const DetectorSettings& settings) const override {
+    const auto known = indices_.find(frame.planes[0].data);
+    if (regions.empty() && known != indices_.end() && known->second.second == frame.size) {
+      ++replayed_runs;
+      return stored_[known->second.first];
+    }
+    return model_.detector().detect(frame, regions, settings);
+  }
+
+  std::optional<RegionGrid> region_grid(Size frame, const DetectorSettings& settings) const override {
+    return model_.detector().region_grid(frame, settings);
+  }
+
+  mutable int64_t replayed_runs = 0;
+
+ private:
+  Model model_;
+  const Timeline& stored_;
+  std::map<const uint8_t*, std::pair<size_t, Size>> indices_;
+};
+
+/// A scene's frames, as many as there are boxes for. It times their decoding.
+class ReplayedScene : public FrameSource {
+ public:
+  ReplayedScene(const Scene& scene, int64_t frames, Replay& replay)
+      : name_(scene.path), frames_(frames), source_(open_quietly(scene.frames, 1, frames)), replay_(replay) {}
+
+  std::optional<Frame> next() override {
+    const Stopwatch clock;
+    std::optional<Frame> frame = source_->next();
+    seconds += clock.seconds();
+    if (frame) replay_.note(*frame, given_++);
+    if (!frame && given_ < frames_)
+      throw InputError(name_, " has ", given_, " frames, but there are answers for more");
+    return frame;
+  }
+
+  int64_t expected_frames() const override { return frames_; }
+
+  double seconds = 0;
+
+ private:
+  std::string name_;
+  int64_t frames_, given_ = 0;
+  std::unique_ptr<FrameSource> source_;
+  Replay& replay_;
+};
+
+/// Plays the trials on one scene. If the comparison is not timed, a detector run costs 1 and nothing else
+/// costs anything.
 void play_scene(const Model& model, const Scene& scene, const CompareOptions& options, double share,
                 Comparison& comparison) {
   const Timeline stored = detect_every_frame(
       model, scene, {options.detect, options.frames, options.answers, options.progress, options.warn});
-  if (const std::optional<Detection> foreign = foreign_box(stored, model)) {
+  if (const std::optional<Detection> foreign =
+          options.answers.empty() ? std::nullopt : foreign_box(stored, model)) {
     throw InputError("the answers for ", scene.path.string(), " are not those of ", model.name(),
                      ", which has no class ", foreign->class_id,
                      foreign->label.empty() ? "" : " named " + foreign->label,
                      "; give the model that made them, or none");
   }
-  int64_t current = 0;
-  const Model replay = function_model([&](const FrameView&) { return stored[current]; }, model.info());
-  DetectOptions replayed = options.detect;
-  replayed.size = 0;
+  const int64_t frames = std::ssize(stored);
+  const auto replay = std::make_shared<Replay>(model, stored);
   std::vector<DetectionStream> streams;
   streams.reserve(comparison.trials.size());
   // The paper's gate works inside the model, and so cannot be replayed.
   for (const Trial& trial : comparison.trials)
-    streams.push_back(trial.method == kTeem ? stream_for(trial, model, options.detect)
-                                            : stream_for(trial, replay, replayed));
+    streams.push_back(stream_for(trial, trial.method == kTeem ? model : Model(replay), options.detect));
   std::vector<AgreementTally> tallies(streams.size());
-  DetectorTimer timer(model, options.detect, std::ssize(stored));
+  DetectorTimer timer(model, options.detect, frames);
   DetectionFilter filter(model, options.detect);
   Timeline reference;
-  double decoding_seconds = 0;
+  const std::string task = "comparing on " + scene.path.string();
 
-  const auto source = open_quietly(scene.frames, 1, std::ssize(stored));
-  for (; current < std::ssize(stored); ++current) {
-    const Stopwatch decoding;
-    const std::optional<Frame> frame = source->next();
-    decoding_seconds += decoding.seconds();
-    if (!frame)
-      throw InputError(scene.path.string(), " has ", current, " frames, but there are answers for more");
+  // Those that go frame by frame share one decoding.
+  ReplayedScene shared(scene, frames, *replay);
+  for (int64_t current = 0; const std::optional<Frame> frame = shared.next(); ++current) {
     for (size_t index = reference.size(); index < stored.size(); ++index)
       reference.push_back(filter.to_gate_scores(filter(stored[index], frame->view.size, 0)));
     if (comparison.timed) timer.see(frame->view, current);
-    for (size_t index = 0; index < streams.size(); ++index)
-      tallies[index].add(streams[index](*frame).detections, reference, current);
-    options.progress("comparing on " + scene.path.string(), current + 1, std::ssize(stored));
+    for (size_t index = 0; index < streams.size(); ++index) {
+      if (comparison.trials[index].method != kAuto)
+        tallies[index].add(streams[index](*frame).detections, reference, current);
+    }
+    options.progress(task, current + 1, frames);
+  }
+  std::vector<int64_t> replayed_runs;
+  for (size_t index = 0; index < streams.size(); ++index) {
+    replayed_runs.push_back(
+        comparison.trials[index].method == kTeem ? 0 : streams[index].stats().detector_runs());
+    if (comparison.trials[index].method != kAuto) continue;
+    ReplayedScene own(scene, frames, *replay);
+    replay->replayed_runs = 0;
+    for (int64_t current = 0; const std::optional<DetectedFrame> next = streams[index].next(own); ++current) {
+      tallies[index].add(next->result.detections, reference, current);
+      options.progress(task, current + 1, frames);
+    }
+    replayed_runs.back() = replay->replayed_runs;
   }
 
   const double run = comparison.timed ? timer.median_seconds() : 1;
-  comparison.frames += current;
+  comparison.frames += frames;
   comparison.every_frame_seconds +=
-      (comparison.timed ? decoding_seconds : 0) + run * static_cast<double>(current);
+      (comparison.timed ? shared.seconds : 0) + run * static_cast<double>(frames);
   for (size_t index = 0; index < streams.size(); ++index) {
     Trial& trial = comparison.trials[index];
     const DetectStats& stats = streams[index].stats();
     trial.agreement += tallies[index].agreement() * share;
     trial.worst_agreement = std::min(trial.worst_agreement, tallies[index].agreement());
     trial.detector_runs += stats.detector_runs();
-    trial.seconds += (comparison.timed ? decoding_seconds + stats.seconds : 0) +
-                     (trial.method == kTeem ? 0 : run * static_cast<double>(stats.detector_runs()));
+    trial.detector_work += stats.detector_work;
+    trial.seconds += (comparison.timed ? shared.seconds + stats.seconds : 0) +
+                     run * static_cast<double>(replayed_runs[index]);
   }
 }
 
@@ -211,10 +281,13 @@ Comparison compare(const Model& model, const std::vector<std::filesystem::path>&
 Comparison compare(const std::vector<std::filesystem::path>& videos, const CompareOptions& options) {
   if (options.answers.empty()) throw InputError("a comparison needs a model, or its stored answers");
   if (options.rerun) throw InputError("a rerun needs the model that made the answers");
+  if (!options.detect.min_score)
+    throw InputError(
+        "without their model, answers need a minimum score: 0.7 is usual for DETR, and 0.25 for YOLO");
   CompareOptions untimed = options;
   untimed.detect.size = 0;
   const Model absent = function_model([](const FrameView&) { return std::vector<Detection>{}; },
-                                      {.name = "a folder of answers", .usual_min_score = kUsualMinScore});
+                                      {.name = "a folder of answers"});
   Comparison comparison = run_trials(absent, videos, untimed, false);
   comparison.every_frame_seconds = 0;
   for (Trial& trial : comparison.trials) trial.seconds = 0;

@@ -1,8 +1,6 @@
 #include "eval/detection_cache.h"
 
 #include "base/files.h"
-
-#include "base/files.h"
 #include "base/hash.h"
 #include "base/installation.h"
 #include "base/json.h"
@@ -43,7 +41,7 @@ void read_detections(const fs::path& path, int64_t most_frames, Timeline& timeli
               checked<float>("a stored box's edge", edge, -kMaxSide, 2 * kMaxSide);
             if (boxes.back().box.area() == 0) boxes.pop_back();
           }
-          std::ranges::stable_sort(boxes, std::greater(), &Detection::score);
+          sort_best_first(boxes);
         });
       },
       kLongestLine);
@@ -147,8 +145,9 @@ std::string cache_key(const Model& model, const Scene& scene, int size) {
   Hash key;
   key.add(concat(version(), " ", model.info().identity, " ", size > 0 ? size : model.info().usual_size, " ",
                  join(model.labels())));
-  for (const fs::path& file :
-       fs::is_directory(scene.frames) ? list_pictures(scene.frames) : std::vector{scene.frames}) {
+  if (fs::is_regular_file(scene.frames)) key.add(file_stamp(scene.frames));
+  if (!fs::is_directory(scene.frames)) return key.hex();
+  for (const fs::path& file : list_pictures(scene.frames)) {
     if (fs::is_regular_file(file)) key.add(file_stamp(file));
   }
   return key.hex();

@@ -15,8 +15,7 @@ OrderedJson to_json(const Trial& trial, const Comparison& comparison) {
       {"setting", trial.setting},
       {"agreement", rounded(trial.agreement, 4)},
       {"worst_agreement", rounded(trial.worst_agreement, 4)},
-      {"frames_per_run",
-       rounded(static_cast<double>(comparison.frames) / static_cast<double>(trial.detector_runs), 2)},
+      {"frames_per_run", rounded(static_cast<double>(comparison.frames) / trial.detector_work, 2)},
       {"seconds", comparison.timed ? OrderedJson(rounded(trial.seconds, 3)) : OrderedJson()},
       {"speed_up", rounded(trial.speed_up, 2)},
       {"rerun_seconds", trial.rerun_seconds ? OrderedJson(rounded(*trial.rerun_seconds, 3)) : OrderedJson()}};
@@ -53,7 +52,7 @@ std::string json_lines(const Comparison& comparison) {
 }
 
 std::function<std::string(const Comparison&)> format_of(const fs::path& path) {
-  const std::string extension = lower_case(path.extension().string());
+  const std::string extension = extension_of(path);
   if (extension == ".svg") return &Comparison::svg;
   if (extension == ".csv") return csv;
   if (extension == ".jsonl") return json_lines;
@@ -82,7 +81,7 @@ std::string Comparison::table() const {
           : "Without the model that made the answers, nothing is timed: speed is counted in detector runs.\n";
   if (lead)
     text += concat("At equal agreement, auto is ", number_text(rounded(*lead, 2)),
-                   " times as fast as the best rival.\n");
+                   " times as fast as the best baseline.\n");
   return text;
 }
 

@@ -99,7 +99,7 @@ fs::path boxes_beside(fs::path path) {
 bool has_video_extension(const fs::path& path) {
   static const std::set<std::string> extensions = {".mp4", ".m4v",  ".mov", ".mkv", ".webm", ".avi",
                                                    ".mpg", ".mpeg", ".ts",  ".mts", ".wmv",  ".flv"};
-  return extensions.contains(lower_case(path.extension().string()));
+  return extensions.contains(extension_of(path));
 }
 
 void collect_scenes(const fs::path& path, int depth_left, std::vector<Scene>& scenes) {

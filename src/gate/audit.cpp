@@ -1,35 +1,26 @@
 #include "gate/audit.h"
 
-#include <array>
-#include <cmath>
-#include <numbers>
-
 #include "offramp/error.h"
+#include "offramp/temporal_exit_controller.h"
 
 namespace offramp {
 namespace {
 
-constexpr std::array kKinds{&BoxCounts::shown, &BoxCounts::sure, &BoxCounts::moving};
+constexpr std::array kKinds{&BoxCounts::shown, &BoxCounts::steady, &BoxCounts::moving};
 
-/// The agreement that one run is worth, when the target allows a loss of `budget`.
-double price_of_run(double budget) { return 0.225 * std::pow(budget / 0.04, 1.5); }
-
-/// What a run now would gain: the loss that has built up since the last, for as long again as that took.
-/// Part of the mean loss is the detector's own flicker, which no run mends.
-double gain_of_run(double loss, double summed_loss, double age) {
-  constexpr double kFlickerShare = 0.5, kFarthestLookAhead = 12, kPerSummedLoss = 0.03;
-  const double look_ahead = 0.5 + age / (1 + age / kFarthestLookAhead);
-  return (loss - kFlickerShare * summed_loss / age) * look_ahead + kPerSummedLoss * summed_loss;
-}
-
-/// Scales a forecast by how earlier ones came out.
-BoxCounts scaled(const BoxCounts& forecast, const BoxCounts& found, const BoxCounts& foreseen) {
-  constexpr double kTrust = 10;  // A new stream starts as if this many mistakes had been rightly foreseen.
-  BoxCounts result;
-  for (const auto kind : kKinds)
-    result.*kind = forecast.*kind * (found.*kind + kTrust) / (foreseen.*kind + kTrust);
-  return result;
-}
+/// The agreement that a run must gain when the target allows a loss of `kUsualBudget`.
+constexpr float kUsualPrice = 0.55F;
+constexpr double kUsualBudget = 0.04;
+/// A new stream starts as if this many mistakes had been rightly foreseen.
+constexpr float kTrust = 5;
+/// A loss of twice the budget makes runs e times as cheap in 1/kSteering frames.
+constexpr float kSteering = 0.002F;
+constexpr float kLeastCaution = -0.4F;
+constexpr double kMostCaution = 5;
+/// The chance that a box at the minimum score is steady, and its growth with the strength.
+constexpr float kSteadyAtMinimum = 0.3F, kSteadySlope = 3;
+/// How far one whole run moves the mean of the unforeseen mistakes.
+constexpr float kUnforeseenRate = 0.05F;
 
 /// How far apart two logits are at this entropy.
 double margin_of_entropy(double bits) {
@@ -42,79 +33,110 @@ double margin_of_entropy(double bits) {
   return low;
 }
 
-/// Gaps that follow the golden ratio fall in step with nothing that repeats in a stream.
-int audit_gap(int audits) {
-  constexpr double kMeanFrames = 150;
-  return static_cast<int>(kMeanFrames * (0.5 + std::fmod((audits + 1) * std::numbers::phi, 1)));
+/// One frame cannot show whether a box is steady, but the stronger it is, the likelier.
+double chance_of_steady(float strength) {
+  return strength < kUsualMinScore
+             ? 0
+             : std::min(kSteadyAtMinimum + kSteadySlope * (strength - kUsualMinScore), 0.95F);
 }
 
 }  // namespace
 
-Audit::Audit(double target, double usual_threshold)
-    : budget_(std::max(1 - offramp::checked("the agreement", target, 0.5, 1), 1e-12)),
-      usual_margin_(margin_of_entropy(usual_threshold)),
-      next_audit_(audit_gap(0)) {}
+Audit::Audit(double target, double entropy_threshold)
+    : budget_(1 - checked("the agreement", target, 0.5, 1)),
+      discount_(margin_of_entropy(entropy_threshold) -
+                margin_of_entropy(TemporalExitController::kEntropyThreshold)) {}
+
+double Audit::price() const {
+  return kUsualPrice * std::pow(budget_ / kUsualBudget, 1.5) * std::exp(-discount_ - caution_);
+}
 
 double Audit::loss(const BoxCounts& wrong) const {
-  // A new stream is taken to have had half a box for 30 frames, and no box is ever worth more than 10 frames.
-  const auto per_frame = [&](double total) { return (total + 15) / (frames_ + 30) + 0.1; };
+  // The latest frame counts as this many, and no box is ever worth more than so many frames.
+  constexpr double kLatestFrames = 60, kMostWorth = 5;
+  const auto share = [&](const auto kind) {
+    return wrong.*kind /
+           ((boxes_.*kind + kLatestFrames * latest_.*kind) / (frames_ + kLatestFrames) + 1 / kMostWorth);
+  };
   constexpr double kMovingShare = 0.7;  // Recall is usually lower over the moving boxes.
-  return (wrong.shown / per_frame(boxes_.shown) + (1 - kMovingShare) * wrong.sure / per_frame(boxes_.sure) +
-          kMovingShare * wrong.moving / per_frame(boxes_.moving)) /
+  return (share(&BoxCounts::shown) +
+          std::lerp(share(&BoxCounts::steady), share(&BoxCounts::moving), kMovingShare)) /
          2;
 }
 
-ChangeLogits Audit::weigh(const Mistakes& forecast) {
-  constexpr double kLeastShare = 0.3;  // No record makes the gate deaf.
-  foreseen_ = forecast;
-  scaled_ = scaled(forecast.tracked, all_found_.tracked, all_foreseen_.tracked);
-  scaled_ += scaled(forecast.untracked, all_found_.untracked, all_foreseen_.untracked);
+BoxCounts Audit::corrected(const Doubt& doubt) const {
+  if (doubt.gap.frames_since == 0) return doubt.wrong;
+  const auto& [found, foreseen] = doubt.subject == kTracks ? tracked_ : untracked_;
+  BoxCounts wrong = doubt.subject == kWholeFrame ? unforeseen_ : BoxCounts{};
   for (const auto kind : kKinds)
-    expected_.*kind = std::max(scaled_.*kind + unforeseen_.*kind, scaled_.*kind * kLeastShare);
-  const double now = loss(expected_);
-  summed_loss_ += now;
-  return {std::log(price_of_run(budget_)), std::log(std::max(gain_of_run(now, summed_loss_, ++age_), 1e-9))};
+    wrong.*kind =
+        std::max(wrong.*kind, 0.0) + doubt.wrong.*kind * (found.*kind + kTrust) / (foreseen.*kind + kTrust);
+  return wrong;
 }
 
-double Audit::entropy_threshold() const { return entropy_bits({0, std::max(usual_margin_ + caution_, 0.0)}); }
+std::vector<Box> Audit::check(const Forecast& forecast, const DetectorRun& run, const Tracker& tracker,
+                              const Box& bounds) {
+  constexpr double kFade = 0.99, kAllWell = 0.2;
+  std::vector<Detection> shown, boxes;
+  std::vector<bool> was_covered;
+  for (const Guess& guess : forecast.guesses) {
+    if (!guess.finding) continue;
+    shown.push_back(guess.finding->detection);
+    shown.back().box = guess.box.intersection(bounds);
+    was_covered.push_back(run.covers(guess.box, bounds));
+  }
+  for (const auto& sighting : run.sightings) boxes.push_back(sighting->detection);
+  const std::vector<int> partners = match_shown(shown, boxes);
 
-void Audit::end_frame(const BoxCounts& census, const BoxCounts& wrong) {
-  constexpr double kFade = 1 - 1.0 / 1500;
-  // A loss of twice the budget makes the gate e times as cautious in 2,000 frames.
-  constexpr double kSteering = 0.0005, kLeastCaution = -0.4, kMostCaution = 5;
-  frames_ = frames_ * kFade + 1;
-  (boxes_ = boxes_ * kFade) += census;
-  lifetime_boxes_ += census;
-  lifetime_wrong_ += wrong;
-  caution_ = std::clamp(caution_ + kSteering * (loss(wrong) / budget_ - 1), kLeastCaution, kMostCaution);
-}
-
-void Audit::skipped(const BoxCounts& census) {
-  ++skipped_since_audit_;
-  end_frame(census, expected_);
-}
-
-void Audit::checked(const BoxCounts& census, const Mistakes& found, bool by_chance) {
-  constexpr double kFade = 0.99, kAllWell = 0.05, kLearningRate = 0.05;
-  for (const auto part : {&Mistakes::tracked, &Mistakes::untracked}) {
-    (all_found_.*part = all_found_.*part * kFade) += found.*part;
-    (all_foreseen_.*part = all_foreseen_.*part * kFade) += foreseen_.*part;
+  Record tracked, untracked;
+  tracked.found.shown = static_cast<double>(std::ranges::count(was_covered, true));
+  std::vector<Box> news;
+  for (size_t index = 0; index < boxes.size(); ++index) {
+    const Sighting& sighting = *run.sightings[index];
+    if (partners[index] >= 0) {
+      tracked.found.shown -= was_covered[partners[index]] ? 1 : 0;
+    } else if (sighting.is_clear()) {
+      const auto near = std::ranges::find_if(forecast.doubts, [&](const Doubt& doubt) {
+        return doubt.subject == kTracks && iou(doubt.box, sighting.detection.box) > 0.15F;
+      });
+      const bool rests = std::ranges::any_of(tracker.tracks(), [&](const Track& track) {
+        return iou(track.last_hit().detection.box, sighting.detection.box) >= 0.7F &&
+               !track.is_moving(run.time);
+      });
+      (near != forecast.doubts.end() ? tracked : untracked).found +=
+          BoxCounts{0, 1, rests ? 0.0 : 1.0} * chance_of_steady(sighting.strength);
+      news.push_back(sighting.detection.box);
+    }
+  }
+  BoxCounts expected;
+  for (const Doubt& doubt : forecast.doubts) {
+    if (!run.covers(doubt.box, bounds)) continue;
+    (doubt.subject == kTracks ? tracked : untracked).foreseen += doubt.wrong;
+    if (doubt.subject != kWholeFrame) expected += doubt.wrong;
+  }
+  for (const auto part : {&Record::found, &Record::foreseen}) {
+    (tracked_.*part = tracked_.*part * kFade) += tracked.*part;
+    (untracked_.*part = untracked_.*part * kFade) += untracked.*part;
   }
   for (const auto kind : kKinds) {
-    const double error = std::min(found.tracked.*kind + found.untracked.*kind, 1.0) - scaled_.*kind;
-    unforeseen_.*kind += ((scaled_.*kind < kAllWell ? error : 0) - unforeseen_.*kind) * kLearningRate;
+    if (!run.regions.empty()) break;
+    const double error = std::min(tracked.found.*kind + untracked.found.*kind, 1.0) - expected.*kind;
+    unforeseen_.*kind += ((expected.*kind < kAllWell ? error : 0) - unforeseen_.*kind) * kUnforeseenRate;
   }
-  if (by_chance) {
-    skipped_since_audit_ = 0;
-    next_audit_ = audit_gap(++audits_);
-  }
-  restarted(census);
+  return news;
 }
 
-void Audit::restarted(const BoxCounts& census) {
-  age_ = 0;
-  summed_loss_ = 0;
-  end_frame(census, {});
+void Audit::settle(const Forecast& forecast) {
+  constexpr double kFade = 1 - 1.0 / 1500;
+  BoxCounts wrong;
+  for (const Doubt& doubt : forecast.doubts) wrong += corrected(doubt);
+  frames_ = frames_ * kFade + 1;
+  (boxes_ = boxes_ * kFade) += forecast.census;
+  lifetime_boxes_ += forecast.census;
+  lifetime_wrong_ += wrong;
+  if (budget_ > 0)
+    caution_ =
+        std::clamp<double>(caution_ + kSteering * (loss(wrong) / budget_ - 1), kLeastCaution, kMostCaution);
 }
 
 }  // namespace offramp

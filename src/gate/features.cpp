@@ -1,26 +1,26 @@
 #include "gate/features.h"
 
-#include <cmath>
+#include <ranges>
 
 namespace offramp {
 namespace {
 
 constexpr int kCell = SmallFrame::kCell;
-constexpr size_t kMostSpots = 16, kMostSpecks = 2;
 
 float flag(bool value) { return value ? 1 : 0; }
 /// Spreads an amount of 0 or more, so that little and very much both tell.
-float soft(float amount, float unit = 0.1F) { return std::log(1 + amount / unit); }
-float log_odds(float share) { return std::log((share + 0.005F) / (1.005F - share)); }
+float soft(float amount, float unit = 0.1F) { return std::log1p(amount / unit); }
 /// The smallest boxes of the training footage are mostly the detector's mistakes, which says nothing of other
 /// cameras.
 float log_side(float pixels) { return std::log(std::max(pixels, 8.0F)); }
+float frames(float count) { return soft(std::min(count, 150.0F), 1); }
+float seconds(float count) { return soft(std::min(count, 5.0F), 0.2F); }
+float strength(const Check* check) { return check != nullptr && check->hit ? check->hit->strength : 0; }
 
-/// The mean of the square of cells within `radius` of one; those beyond the frame count as 0.
-float around(const Floats& map, Eigen::Index x, Eigen::Index y, int radius) {
-  const auto reach = static_cast<float>(radius);
-  return within(map, Box{-reach, -reach, reach + 1, reach + 1}.moved(x, y)).sum() /
-         ((2 * reach + 1) * (2 * reach + 1));
+float is_crop(const Check* check) { return flag(check != nullptr && !check->is_whole); }
+
+float gap_to_border(const Box& box, const Box& bounds) {
+  return std::max(std::min({box.x1, box.y1, bounds.x2 - box.x2, bounds.y2 - box.y2}), 0.0F);
 }
 
 float mean_within(const Floats& map, const Box& box) {
@@ -28,167 +28,177 @@ float mean_within(const Floats& map, const Box& box) {
   return cells.size() > 0 ? cells.mean() : 0;
 }
 
-float gap_to_edge(const Box& box, const Box& bounds) {
-  return std::max(std::min({box.x1, box.y1, bounds.x2 - box.x2, bounds.y2 - box.y2}), 0.0F);
-}
+struct OfTrack {
+  const FrameEvidence& all;
+  const Track& track;
+  const TrackPoint& point;
+  Gap gap;
+  Box start;  ///< The nearest hit, moved with the camera.
+  float overlap = 0, hidden = 0;
 
-using Context = Eigen::Matrix<float, GateFeatures::kContextCount, 1>;
-
-Context context_of(const BackgroundModel& background, const ChangeMaps& maps,
-                   const SceneStatistics& statistics, int age) {
-  return {std::log(static_cast<float>(std::min(age, 150))),
-          soft(background.noise(), 0.5F),
-          soft(background.camera_offset().norm(), 1),
-          soft(background.camera_step().norm(), 0.5F),
-          soft(std::abs(std::log(background.gain())), 0.02F),
-          soft(maps.unexplained.mean(), 0.02F),
-          soft(statistics.harmless.mean(), 0.02F),
-          1 / (1 + statistics.runs / 4),
-          soft(statistics.news_rate, 0.05F),
-          statistics.log_object_side};
-}
-
-void describe_track(const Track& track, const std::vector<Track>& tracks, const Box& bounds,
-                    const ChangeMaps& maps, const Context& context, Eigen::Ref<Eigen::VectorXf> features) {
-  const Box box = track.box();
-  const Track::Evidence& seen = track.evidence();
-  const Track::Record& record = track.record();
-  float overlap = 0, hidden = 0, crowd = 0;
-  for (const Track& other : tracks) {
-    if (&other == &track) continue;
-    crowd += iou(box.grown(1.5F), other.box().grown(1.5F));
-    if (!other.shown) continue;
-    overlap = std::max(overlap, iou(box, other.box()));
-    hidden = std::max(hidden, box.intersection(other.box()).area() / box.area());
+  /// From 0 at the run before to 1 at the run after.
+  float along() const {
+    return gap.has_future() ? gap.frames_since / (gap.frames_since + gap.frames_until) : 0;
   }
-  const float side = std::sqrt(box.area());
-  const float travelled = std::hypot((box.x1 + box.x2 - seen.start.x1 - seen.start.x2) / box.width(),
-                                     (box.y1 + box.y2 - seen.start.y1 - seen.start.y2) / box.height()) /
-                          2;
-  features << context, flag(track.shown), flag(track.id >= 0), flag(track.is_moving()), flag(track.is_cut()),
-      log_odds(track.detection().score), log_odds(record.mean_score), 1.0F / static_cast<float>(record.hits),
-      static_cast<float>(std::min(record.misses, 3)), soft(record.error), log_side(side),
-      log_side(std::min(box.width(), box.height())), box.intersection(bounds).area() / box.area(),
-      soft(std::min(gap_to_edge(box, bounds) / side, 3.0F)), soft(travelled),
-      soft(track.filter().velocity().norm(), 0.02F), std::log(box.area() / seen.start.area()),
-      soft(std::abs(std::log(box.area() / seen.start.area()))), soft(seen.contrast, 5), soft(seen.mismatch),
-      soft(seen.worst_mismatch), soft(seen.summed_mismatch, 0.3F), soft(seen.wear), soft(seen.swerve),
-      seen.latest.inside, seen.latest.inside - seen.first.inside, soft(seen.latest.around, 0.05F),
-      seen.latest.around - seen.first.around,
-      soft((seen.latest.centre - seen.first.centre).matrix().norm(), 0.05F),
-      soft((seen.latest.spread / seen.first.spread).log().abs().sum()), overlap, hidden, soft(crowd, 0.3F),
-      soft(mean_within(maps.changed, box), 1), soft(mean_within(maps.unexplained, box.grown(1.8F))),
-      soft(track.adjustment().abs().sum()), soft(track.last_surprise().abs().sum());
-}
-
-struct Spot {
-  Eigen::Index x, y;
-  float novelty;
+  float side() const { return side_of(point.box); }
 };
 
-std::vector<Spot> find_spots(const ChangeMaps& maps, const SceneStatistics& statistics) {
-  const Floats salience =
-      maps.unexplained + maps.solid + maps.colour + maps.changed * (maps.under_shown - maps.under_moving) / 4;
-  std::vector<Spot> spots;
-  for (Eigen::Index y = 0; y < salience.rows(); ++y) {
-    for (Eigen::Index x = 0; x < salience.cols(); ++x) {
-      const float here = salience(y, x);
-      if (here < kLeastChange || here < within(salience, Box{-1, -1, 2, 2}.moved(x, y)).maxCoeff()) continue;
-      spots.push_back({x, y, here / (1 + statistics.harmless(y, x) + statistics.restless(y, x))});
-    }
+struct OfSpot {
+  const FrameEvidence& all;
+  const Spot& spot;
+  int rank;
+
+  /// The mean of the square of cells within `radius`; those beyond the frame count as 0.
+  float near(const Floats& map, float radius) const {
+    const Box square = Box{-radius, -radius, radius + 1, radius + 1}.moved(spot.x, spot.y);
+    return soft(within(map, square).sum() / square.area());
   }
-  const auto kept = spots.begin() + std::min(spots.size(), kMostSpots);
-  std::ranges::partial_sort(spots, kept, std::greater(), &Spot::novelty);
-  spots.erase(kept, spots.end());
-  return spots;
+};
+
+template <class Of>
+struct Feature {
+  const char* name;
+  float (*value)(const Of&);
+};
+
+// clang-format off
+#define OFFRAMP_FEATURE(name, value) {name, [](const auto& it) -> float { return value; }}
+
+constexpr Feature<OfTrack> kTrackFeatures[] = {
+    OFFRAMP_FEATURE("frames_since_run", frames(it.gap.frames_since)),
+    OFFRAMP_FEATURE("is_in_run", flag(it.gap.frames_since == 0)),
+    OFFRAMP_FEATURE("seconds_since_run", seconds(it.gap.seconds_since)),
+    OFFRAMP_FEATURE("has_later_run", flag(it.gap.has_future())),
+    OFFRAMP_FEATURE("frames_to_nearest_run", frames(std::min(it.gap.frames_since, it.gap.frames_until))),
+    OFFRAMP_FEATURE("is_between_hits", flag(strength(it.point.before) > 0 && strength(it.point.after) > 0)),
+    OFFRAMP_FEATURE("interpolated_strength", 3 * std::lerp(strength(it.point.before), strength(it.point.after), it.along())),
+    OFFRAMP_FEATURE("interpolated_hit", std::lerp(flag(strength(it.point.before) > 0), flag(strength(it.point.after) > 0), it.along())),
+    OFFRAMP_FEATURE("nearest_strength", soft(1 - it.point.nearest->strength, 0.05F)),
+    OFFRAMP_FEATURE("interpolated_crop", std::lerp(is_crop(it.point.before), is_crop(it.point.after), it.along())),
+    OFFRAMP_FEATURE("whole_run_strength", 3 * it.track.record().whole_strength),
+    OFFRAMP_FEATURE("recent_strength", soft(1 - it.track.record().recent_strength, 0.05F)),
+    OFFRAMP_FEATURE("lasting_strength", soft(1 - it.track.record().lasting_strength, 0.05F)),
+    OFFRAMP_FEATURE("has_been_clear", flag(it.track.record().clear_hits > 0)),
+    OFFRAMP_FEATURE("youth", 1.0F / static_cast<float>(it.track.record().hits)),
+    OFFRAMP_FEATURE("class_purity", 3 * it.track.record().purity),
+    OFFRAMP_FEATURE("has_usual_class", flag(same_class(it.point.nearest->detection, it.track.verdict().detection))),
+    OFFRAMP_FEATURE("usual_error", soft(it.track.record().error)),
+    OFFRAMP_FEATURE("has_moved_lately", flag(it.track.is_moving(it.all.frame.time))),
+    OFFRAMP_FEATURE("speed", soft(it.point.path.velocity.norm() / it.side(), 0.3F)),
+    OFFRAMP_FEATURE("distance_from_hit", soft((centre_of(it.point.box) - centre_of(it.start)).norm() / it.side())),
+    OFFRAMP_FEATURE("growth_since_hit", std::log(it.point.box.area() / it.start.area())),
+    OFFRAMP_FEATURE("resizing_since_hit", soft(std::abs(std::log(it.point.box.area() / it.start.area())))),
+    OFFRAMP_FEATURE("short_side", log_side(std::min(it.point.box.width(), it.point.box.height()))),
+    OFFRAMP_FEATURE("visible_share", 3 * share_in(it.point.box, it.all.frame.bounds)),
+    OFFRAMP_FEATURE("gap_to_border", soft(std::min(gap_to_border(it.point.box, it.all.frame.bounds) / it.side(), 1.0F))),
+    OFFRAMP_FEATURE("hit_was_cut", flag(it.point.nearest->is_cut)),
+    OFFRAMP_FEATURE("contrast", soft(it.point.path.contrast, 5)),
+    OFFRAMP_FEATURE("mismatch", soft(it.point.path.mismatch)),
+    OFFRAMP_FEATURE("summed_mismatch", soft(it.point.path.summed_mismatch, 0.3F)),
+    OFFRAMP_FEATURE("wear", soft(it.point.path.wear)),
+    OFFRAMP_FEATURE("foreground_inside", it.point.path.inside),
+    OFFRAMP_FEATURE("foreground_gained", it.point.path.inside - it.point.path.inside_at_start),
+    OFFRAMP_FEATURE("foreground_around", soft(it.point.path.around, 0.05F)),
+    OFFRAMP_FEATURE("paths_disagree", soft(it.point.disagreement, 0.2F)),
+    OFFRAMP_FEATURE("paths_drift", soft(it.point.drift, 0.2F)),
+    OFFRAMP_FEATURE("overlap_with_others", it.overlap),
+    OFFRAMP_FEATURE("hidden_share", it.hidden),
+    OFFRAMP_FEATURE("change_inside", soft(mean_within(it.all.change.levels, it.point.box), 1)),
+    OFFRAMP_FEATURE("change_around", soft(mean_within(it.all.maps.levels, it.point.box.grown(1.8F)))),
+    OFFRAMP_FEATURE("camera_step", soft(it.all.frame.camera_step, 0.5F)),
+};
+
+constexpr Feature<OfSpot> kSpotFeatures[] = {
+    OFFRAMP_FEATURE("frames_to_nearest_run", frames(std::min(it.spot.gap.frames_since, it.spot.gap.frames_until))),
+    OFFRAMP_FEATURE("has_later_run", flag(it.spot.gap.has_future())),
+    OFFRAMP_FEATURE("frames_to_whole_run", frames(std::min(it.all.gap.frames_since, it.all.gap.frames_until))),
+    OFFRAMP_FEATURE("rank", soft(static_cast<float>(it.rank), 1)),
+    OFFRAMP_FEATURE("spots", soft(static_cast<float>(it.all.spots.size()), 1)),
+    OFFRAMP_FEATURE("gap_to_border", soft(std::min(gap_to_border(it.spot.extent, it.all.frame.bounds), 64.0F), kCell)),
+    OFFRAMP_FEATURE("extent", log_side(side_of(it.spot.extent))),
+    OFFRAMP_FEATURE("change_here", it.near(it.all.maps.levels, 0)),
+    OFFRAMP_FEATURE("change_near", it.near(it.all.maps.levels, 2)),
+    OFFRAMP_FEATURE("change_far", it.near(it.all.maps.levels, 5)),
+    OFFRAMP_FEATURE("edges_near", it.near(it.all.maps.edges, 1)),
+    OFFRAMP_FEATURE("colour_near", it.near(it.all.maps.colour, 1)),
+    OFFRAMP_FEATURE("motion_near", it.near(it.all.maps.motion, 1)),
+    OFFRAMP_FEATURE("foreground_near", it.near(it.all.maps.foreground, 1)),
+    OFFRAMP_FEATURE("solid_here", it.near(it.all.maps.solid, 0)),
+    OFFRAMP_FEATURE("novel_here", it.near(it.all.novel, 0)),
+    OFFRAMP_FEATURE("novel_near", it.near(it.all.novel, 2)),
+    OFFRAMP_FEATURE("novel_solid_near", it.near(it.all.novel_solid, 2)),
+    OFFRAMP_FEATURE("harmless_near", it.near(it.all.statistics.harmless, 1)),
+    OFFRAMP_FEATURE("restless_near", it.near(it.all.statistics.restless, 2)),
+    OFFRAMP_FEATURE("births_near", it.near(it.all.statistics.births, 1)),
+    OFFRAMP_FEATURE("visits_near", it.near(it.all.statistics.visits, 1)),
+    OFFRAMP_FEATURE("moving_box_near", it.near(it.all.maps.under_moving, 1)),
+    OFFRAMP_FEATURE("moving_box_far", it.near(it.all.maps.under_moving, 4)),
+    OFFRAMP_FEATURE("resting_box_near", it.near(it.all.maps.under_resting, 1)),
+    OFFRAMP_FEATURE("faint_box_near", it.near(it.all.maps.under_faint, 1)),
+    OFFRAMP_FEATURE("camera_step", soft(it.all.frame.camera_step, 0.5F)),
+    OFFRAMP_FEATURE("camera_noise", soft(it.all.frame.noise, 0.5F)),
+    OFFRAMP_FEATURE("camera_news_rate", soft(it.all.statistics.news_rate, 0.05F)),
+    OFFRAMP_FEATURE("camera_object_side", it.all.statistics.log_object_side),
+};
+
+constexpr Feature<FrameEvidence> kFrameFeatures[] = {
+    OFFRAMP_FEATURE("frames_to_nearest_run", frames(std::min(it.gap.frames_since, it.gap.frames_until))),
+    OFFRAMP_FEATURE("has_later_run", flag(it.gap.has_future())),
+    OFFRAMP_FEATURE("tracks", soft(static_cast<float>(it.tracks.size()), 1)),
+    OFFRAMP_FEATURE("spots", soft(static_cast<float>(it.spots.size()), 1)),
+    OFFRAMP_FEATURE("change", soft(it.change.levels.mean(), 0.02F)),
+    OFFRAMP_FEATURE("novel_solid", soft(it.novel_solid.mean(), 0.02F)),
+    OFFRAMP_FEATURE("camera_step", soft(it.frame.camera_step, 0.5F)),
+    OFFRAMP_FEATURE("camera_news_rate", soft(it.statistics.news_rate, 0.05F)),
+};
+// clang-format on
+
+template <class Of, size_t kCount>
+Eigen::Matrix<float, kCount, 1> values(const Feature<Of> (&features)[kCount], const Of& it) {
+  return Eigen::Matrix<float, kCount, 1>::NullaryExpr(
+      [&](Eigen::Index row) { return features[row].value(it); });
 }
 
-/// Whether few runs have yet looked at change here. The border, where objects come in bit by bit, gets more.
-bool is_untried(const Spot& spot, const ChangeMaps& maps, const SceneStatistics& statistics) {
-  constexpr float kRuns = 1.5F, kRunsAtBorder = 5.5F;
-  const bool at_border =
-      std::min({spot.x, spot.y, maps.changed.cols() - 1 - spot.x, maps.changed.rows() - 1 - spot.y}) <= 1;
-  const float tried = within(statistics.idle_runs, Box{-3, -3, 4, 4}.moved(spot.x, spot.y)).maxCoeff();
-  return maps.unexplained(spot.y, spot.x) + maps.colour(spot.y, spot.x) >= kLeastChange &&
-         tried < (at_border ? kRunsAtBorder : kRuns);
+template <class Features>
+std::vector<std::string> names_of(const Features& features) {
+  const auto names = features | std::views::transform([](const auto& feature) { return feature.name; });
+  return {names.begin(), names.end()};
+}
+
+OfTrack describe(const FrameEvidence& all, const PlacedTrack& placed) {
+  const TrackPoint& point = placed.point;
+  OfTrack it{all, *placed.track, point, all.gap_of(point),
+             moved(point.nearest->detection.box, all.frame.camera - point.nearest->camera)};
+  for (const PlacedTrack& other : all.tracks) {
+    if (&other == &placed || !other.is_expected) continue;
+    it.overlap = std::max(it.overlap, iou(point.box, other.point.box));
+    it.hidden = std::max(it.hidden, share_in(point.box, other.point.box));
+  }
+  return it;
 }
 
 }  // namespace
 
-Eigen::MatrixXf GateFeatures::of_edges(const std::vector<Track>& tracks, const Box& bounds, int age) {
-  Eigen::MatrixXf features(kCounts[kEdges], 4 * tracks.size());
-  const auto signed_soft = [](const Edges& amounts, float unit) -> Edges {
-    return amounts.sign() * (1 + amounts.abs() / unit).log();
-  };
-  for (int index = 0; index < std::ssize(tracks); ++index) {
-    const Track& track = tracks[index];
-    const Track::Evidence& seen = track.evidence();
-    const Box& box = track.filter().box();
-    const Eigen::Array2f velocity = track.filter().velocity();
-    const Edges speed = signed_soft(Edges(-velocity[0], -velocity[1], velocity[0], velocity[1]), 0.03F);
-    const Edges travelled = signed_soft((edges_of(box) - edges_of(seen.start)) / outward(box), 0.1F);
-    const Edges room = ((edges_of(bounds) - edges_of(box)) / outward(box)).max(-0.5F).min(0.5F);
-    const float misshapen = std::log(box.width() / box.height()) - track.record().shape;
-    for (int edge = 0; edge < 4; ++edge) {
-      const int opposite = (edge + 2) % 4, left = (edge + 1) % 4, right = (edge + 3) % 4;
-      const bool upright = edge % 2 == 0;
-      features.col(4 * index + edge) << seen.latest.bands.col(edge), seen.first.bands.col(edge),
-          seen.moving.bands.col(edge), flag(edge == 1), flag(edge == 3), speed[edge], std::abs(speed[left]),
-          travelled[edge], travelled[opposite], travelled[left] + travelled[right], room[edge],
-          room[opposite], std::min(room[left], room[right]), flag(track.cut_edges()[edge]),
-          flag(track.cut_edges()[opposite]), flag(track.cut_edges()[left] || track.cut_edges()[right]),
-          upright ? misshapen : -misshapen, log_side(upright ? box.width() : box.height()),
-          log_side(upright ? box.height() : box.width()), track.last_surprise()[edge],
-          std::log(static_cast<float>(std::min(age, 150))), soft(seen.wear), soft(seen.summed_mismatch, 0.3F),
-          soft(seen.latest.around, 0.05F), soft(seen.first.around, 0.05F), log_odds(track.detection().score);
+Eigen::MatrixXf features_of(const FrameEvidence& evidence, Subject subject) {
+  if (subject == kWholeFrame) return values(kFrameFeatures, evidence);
+  Eigen::MatrixXf all(subject == kTracks ? std::size(kTrackFeatures) : std::size(kSpotFeatures),
+                      subject == kTracks ? evidence.tracks.size() : evidence.spots.size());
+  for (int index = 0; index < all.cols(); ++index) {
+    if (subject == kTracks) {
+      all.col(index) = values(kTrackFeatures, describe(evidence, evidence.tracks[index]));
+    } else {
+      all.col(index) = values(kSpotFeatures, {evidence, evidence.spots[index], index});
     }
   }
-  return features;
+  return all;
 }
 
-GateFeatures::GateFeatures(const BackgroundModel& background, const std::vector<Track>& tracks,
-                           const ChangeMaps& maps, const SceneStatistics& statistics, int age) {
-  const Box& bounds = background.frame().bounds;
-  const Context context = context_of(background, maps, statistics, age);
-  of[kTracks].resize(kCounts[kTracks], std::ssize(tracks));
-  float shown = 0, moving = 0;
-  for (int index = 0; index < std::ssize(tracks); ++index) {
-    describe_track(tracks[index], tracks, bounds, maps, context, of[kTracks].col(index));
-    shown += flag(tracks[index].shown);
-    moving += flag(tracks[index].is_moving());
-  }
-
-  const std::vector<Spot> peaks = find_spots(maps, statistics);
-  const Floats novel = (maps.unexplained + maps.colour - 2 * statistics.harmless).max(0);
-  const Floats novel_solid = (maps.solid - 2 * statistics.harmless_solid).max(0);
-  const float all_novel_solid = soft(novel_solid.mean(), 0.02F);
-  of[kSpots].resize(kCounts[kSpots], std::ssize(peaks));
-  for (int rank = 0; rank < std::ssize(peaks); ++rank) {
-    const auto near = [x = peaks[rank].x, y = peaks[rank].y](const Floats& map, int radius) {
-      return soft(around(map, x, y, radius));
-    };
-    const Box& cell =
-        spots.emplace_back(Box{0, 0, 1, 1}.moved(peaks[rank].x, peaks[rank].y).scaled(kCell, kCell));
-    has_new_speck |= peaks.size() <= kMostSpecks && is_untried(peaks[rank], maps, statistics);
-    of[kSpots].col(rank) << context, soft(static_cast<float>(rank), 1),
-        soft(static_cast<float>(peaks.size()), 1), soft(std::min(gap_to_edge(cell, bounds), 64.0F), kCell),
-        near(maps.unexplained, 0), near(maps.unexplained, 1), near(maps.unexplained, 2),
-        near(maps.unexplained, 5), near(maps.changed, 1), near(maps.edges, 0), near(maps.edges, 1),
-        near(maps.edges, 3), near(maps.colour, 0), near(maps.colour, 2), near(maps.motion, 0),
-        near(maps.motion, 2), near(maps.foreground, 0), near(maps.foreground, 2), near(novel, 0),
-        near(novel, 1), near(novel, 3), near(statistics.harmless, 0), near(statistics.harmless, 1),
-        near(statistics.harmless, 3), near(statistics.restless, 1), near(statistics.restless, 3),
-        near(statistics.births, 1), near(statistics.visits, 1), near(maps.under_shown, 0),
-        near(maps.under_shown, 2), near(maps.under_moving, 1), near(maps.under_moving, 4),
-        near(maps.under_faint, 1), near(maps.solid, 0), near(maps.solid, 2),
-        near(statistics.harmless_solid, 2), near(novel_solid, 1), near(novel_solid, 3), all_novel_solid;
-  }
-
-  of[kWholeFrame].resize(kCounts[kWholeFrame], 1);
-  of[kWholeFrame] << context, soft(shown, 1), soft(moving, 1),
-      soft(static_cast<float>(tracks.size()) - shown, 1), soft(static_cast<float>(peaks.size()), 1),
-      soft(novel.mean(), 0.02F), soft(maps.changed.mean(), 0.02F), soft(maps.motion.mean(), 0.02F),
-      all_novel_solid;
+std::vector<std::string> feature_names(Subject subject) {
+  return subject == kTracks  ? names_of(kTrackFeatures)
+         : subject == kSpots ? names_of(kSpotFeatures)
+                             : names_of(kFrameFeatures);
 }
+
+bool describes_camera(const std::string& feature) { return feature.starts_with("camera_"); }
 
 }  // namespace offramp

@@ -1,11 +1,17 @@
 #include "gate/scene_statistics.h"
 
-#include "offramp/agreement.h"
-
 namespace offramp {
 namespace {
 
-constexpr int kCell = SmallFrame::kCell;
+constexpr float kRestlessSeconds = 1.3F, kIdleSeconds = 40;
+/// Keeps a fading value out of the denormal range, where arithmetic is slow.
+constexpr float kFloor = 1e-6F;
+/// An object with less than this share of foreground is part of the scene, like a couch.
+constexpr float kFixtureForeground = 0.2F;
+/// So is one that is large enough to hide another, in pixels, and has kept its place and its look.
+constexpr float kLargeSide = 60, kLittleWear = 0.2F;
+/// A box accounts for all of a cell's change once it covers 1/kCellExplained of it.
+constexpr float kCellExplained = 1.6F;
 
 void cover(Floats& shares, const Box& box) {
   const Box cells = in_cells(box);
@@ -20,67 +26,72 @@ void cover(Floats& shares, const Box& box) {
 
 }  // namespace
 
-ChangeMaps::ChangeMaps(const BackgroundModel& background, const std::vector<Track>& tracks,
-                       const Floats& watched)
-    : changed(cell_means(background.changed, kCell) * watched) {
-  under_shown = under_moving = under_faint = Floats::Zero(changed.rows(), changed.cols());
-  std::vector<Box> explained;
-  Floats under_explained = under_shown;
-  for (const Track& track : tracks) {
-    if (track.is_fixture()) continue;
-    cover(track.shown ? under_shown : under_faint, track.box());
-    if (!track.shown) continue;
-    if (track.is_moving()) cover(under_moving, track.box());
-    for (const Box& box : {track.box(), track.evidence().start}) {
-      explained.push_back(box_of(edges_of(box.grown(1.1F)) + outward(box).sign()));
-      cover(under_explained, explained.back());
-    }
+ChangeMaps::ChangeMaps(const MotionFrame& frame, const Change& change, const std::vector<PlacedTrack>& tracks,
+                       const Floats& watched) {
+  under_moving = under_resting = under_faint = Floats::Zero(watched.rows(), watched.cols());
+  Floats explained = under_moving;
+  for (const auto& [track, point, is_expected] : tracks) {
+    // Change inside an object at rest may well be somebody else's.
+    const float stayed =
+        iou(point.box, moved(point.nearest->detection.box, frame.camera - point.nearest->camera));
+    const bool has_stopped =
+        side_of(point.box) > kLargeSide && stayed > 0.95F && point.path.wear < kLittleWear;
+    const bool moves =
+        stayed < 0.8F ||
+        (!has_stopped && (track->is_moving(frame.time) || point.path.inside_at_start > kFixtureForeground));
+    cover(!is_expected ? under_faint : moves ? under_moving : under_resting, point.box);
+    if (!is_expected || !moves) continue;
+    const Sighting& seen = point.from != nullptr ? *point.from : *point.to;
+    for (const Box& box : {point.box, moved(seen.detection.box, frame.camera - seen.camera)})
+      cover(explained, box_of(edges_of(box.grown(1.1F)) + outward(box).sign()));
   }
-  const auto outside_boxes = [&](Grey picture) -> Floats {
-    for (const Box& box : explained) within(picture, box) = 0;
-    return cell_means(picture, kCell) * watched;
-  };
-  unexplained = outside_boxes(background.changed);
-  solid = outside_boxes(background.changed_anyhow);
-  edges = outside_boxes(background.changed_edges);
-  motion = outside_boxes(background.moving);
-  foreground = outside_boxes(background.foreground);
-  colour = background.changed_colour * (1 - under_explained) * watched;
+  const Floats open = (1 - kCellExplained * explained).max(0);
+  levels = change.levels * open;
+  solid = change.solid * open;
+  edges = change.edges * open;
+  colour = change.colour * open;
+  motion = frame.motion_cells * open * watched;
+  foreground = frame.foreground_cells * open * watched;
 }
 
 SceneStatistics::SceneStatistics(Eigen::Index rows, Eigen::Index columns) {
   harmless = harmless_solid = restless = idle_runs = births = visits = Floats::Zero(rows, columns);
 }
 
-// The floors here keep a fading value out of the denormal range, where arithmetic is slow.
-void SceneStatistics::see_frame(const ChangeMaps& maps) {
-  restless += (maps.motion + 1e-6F - restless) * 0.03F;
-  idle_runs = idle_runs * 0.999F + 1e-9F;
+void SceneStatistics::see_frame(const ChangeMaps& maps, double seconds) {
+  const auto kept = [&](float lasting) { return std::exp(-static_cast<float>(seconds) / lasting); };
+  restless += (maps.motion + kFloor - restless) * std::min(1 - kept(kRestlessSeconds), 0.1F);
+  idle_runs = idle_runs * kept(kIdleSeconds) + kFloor;
 }
 
-void SceneStatistics::see_run(const ChangeMaps& before, const std::vector<Box>& news,
-                              const std::vector<Detection>& found) {
+void SceneStatistics::see_run(const ChangeMaps& before, const DetectorRun& run,
+                              const std::vector<Box>& news) {
+  Floats looked = Floats::Constant(harmless.rows(), harmless.cols(), run.regions.empty() ? 1 : 0);
+  for (const Box& region : run.regions) cover(looked, region);
   const auto learn = [&](Floats& usual, Floats idle) {
     for (const Box& box : news)
       within(idle, in_cells(box.grown(1.3F))) = within(usual, in_cells(box.grown(1.3F))) / 2;
-    usual += (idle - usual + 1e-6F) * (0.1F + 0.3F * (idle > usual).cast<float>());
+    usual += (idle - usual + kFloor) * (0.1F + 0.3F * (idle > usual).cast<float>()) * looked;
   };
-  learn(harmless, before.unexplained + before.colour);
+  learn(harmless, before.levels + before.colour);
   learn(harmless_solid, before.solid);
-  idle_runs += (before.unexplained + before.colour > kLeastChange).cast<float>();
-  for (const Box& box : news) within(idle_runs, in_cells(box.grown(1.3F))) = 0;
-  births = births * 0.99F + 1e-8F;
-  for (const Box& box : news) within(births, in_cells(box)) += 1;
-  visits = visits * 0.995F + 1e-8F;
-  float smallest = INFINITY;
-  for (const Detection& detection : found) {
-    if (detection.score < kSureScore) continue;
-    within(visits, in_cells(detection.box)) += 1;
-    smallest = std::min(smallest, detection.box.area());
+  idle_runs += (before.levels + before.colour > kLeastChange).cast<float>() * looked;
+  births = births * (1 - 0.01F * looked) + kFloor;
+  visits = visits * (1 - 0.005F * looked) + kFloor;
+  for (const Box& box : news) {
+    within(idle_runs, in_cells(box.grown(1.3F))) = 0;
+    within(births, in_cells(box)) += 1;
   }
-  if (std::isfinite(smallest)) log_object_side += (std::log(smallest) / 2 - log_object_side) * 0.1F;
+  float smallest = INFINITY;
+  for (const auto& sighting : run.sightings) {
+    if (!sighting->is_clear()) continue;
+    within(visits, in_cells(sighting->detection.box)) += 1;
+    if (std::ranges::count(news, sighting->detection.box) > 0)
+      newcomer_strength += (sighting->strength - newcomer_strength) * 0.2F;
+    smallest = std::min(smallest, side_of(sighting->detection.box));
+  }
+  if (std::isfinite(smallest)) log_object_side += (std::log(smallest) - log_object_side) * 0.1F;
   news_rate += ((news.empty() ? 0.0F : 1.0F) - news_rate) * 0.15F;
-  ++runs;
 }
 
 }  // namespace offramp

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "gate/seen_view.h"
 #include "track/tracker.h"
 
 namespace offramp {
@@ -7,36 +8,41 @@ namespace offramp {
 /// A mean difference, in grey levels, below which a cell has not changed.
 inline constexpr float kLeastChange = 0.4F;
 
-/// From the small frame's pixels.
-inline Box in_cells(const Box& box) { return box.scaled(1.0F / SmallFrame::kCell, 1.0F / SmallFrame::kCell); }
+/// A track in one frame.
+struct PlacedTrack {
+  Track* track;
+  TrackPoint point;
+  /// It has scored the minimum, and a run next to this frame found it.
+  bool is_expected;
+};
 
-/// What has changed in each cell of the small frame, and how much of the cell the tracks cover.
+/// By cell, what has changed in a frame that no moving object accounts for.
 struct ChangeMaps {
   /// `watched` is the share of each cell in which changes count.
-  ChangeMaps(const BackgroundModel& background, const std::vector<Track>& tracks, const Floats& watched);
+  ChangeMaps(const MotionFrame& frame, const Change& change, const std::vector<PlacedTrack>& tracks,
+             const Floats& watched);
 
-  Floats changed;  ///< Since the reference.
-  /// Outside the shown boxes, of now and of the reference.
-  Floats unexplained, solid, edges, colour, motion, foreground;
-  Floats under_shown, under_moving, under_faint;
+  Floats levels, solid, edges, colour, motion, foreground;
+  /// The shares of the cells that tracks cover.
+  Floats under_moving, under_resting, under_faint;
 };
 
 /// What one camera has taught: where change is harmless, and where objects come from.
 struct SceneStatistics {
   SceneStatistics(Eigen::Index rows, Eigen::Index columns);
 
-  void see_frame(const ChangeMaps& maps);
-  /// After a detector run. `before` are the maps of its frame, and `news` the boxes that nobody expected.
-  void see_run(const ChangeMaps& before, const std::vector<Box>& news, const std::vector<Detection>& found);
+  void see_frame(const ChangeMaps& maps, double seconds);
+  /// `before` are the maps of the run's frame, and `news` the boxes that nobody expected.
+  void see_run(const ChangeMaps& before, const DetectorRun& run, const std::vector<Box>& news);
 
-  Floats harmless;  ///< The unexplained change of runs that found nothing new there.
+  Floats harmless;  ///< The change at runs that found nothing new there.
   Floats harmless_solid;
   Floats restless;   ///< The usual motion outside the boxes.
   Floats idle_runs;  ///< How many runs have lately looked at change there, and found nothing new.
   Floats births, visits;
-  float runs = 0;
-  float news_rate = 0.3F;        ///< The share of recent runs that found something new.
-  float log_object_side = 3.5F;  ///< Of the smallest sure box of a run.
+  float news_rate = 0.3F;                ///< The share of recent runs that found something new.
+  float newcomer_strength = kSureScore;  ///< The mean of those new boxes.
+  float log_object_side = 3.5F;          ///< Of the smallest clear box of a run.
 };
 
 }  // namespace offramp

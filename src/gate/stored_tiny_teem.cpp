@@ -9,7 +9,8 @@
 namespace offramp {
 namespace {
 
-constexpr std::array<const char*, kSubjects> kNetworkNames{"tracks", "spots", "frame", "edges"};
+constexpr std::array<const char*, kSubjects> kNetworkNames{"tracks", "spots", "frame"};
+constexpr int kFormatVersion = 2;
 
 template <class Number>
 using Rows = Eigen::Matrix<Number, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
@@ -41,20 +42,47 @@ StoredTensor to_stored(const Eigen::MatrixXf& values, const std::vector<int64_t>
           rows};
 }
 
+/// Orders a first layer's columns as today's features are. One that it does not know has no weight.
+Eigen::MatrixXf by_name(const Eigen::MatrixXf& weight, const std::vector<std::string>& stored,
+                        Subject subject, const std::string& origin) {
+  const std::vector<std::string> names = feature_names(subject);
+  Eigen::MatrixXf ordered = Eigen::MatrixXf::Zero(weight.rows(), std::ssize(names));
+  for (int column = 0; column < weight.cols(); ++column) {
+    const auto known = std::ranges::find(names, stored[column]);
+    if (known == names.end())
+      throw ModelError(origin, " needs the feature ", stored[column], "; upgrade Offramp");
+    ordered.col(known - names.begin()) = weight.col(column);
+  }
+  return ordered;
+}
+
+std::shared_ptr<const TinyTeem> shipped_tiny_teem() {
+  return read_tiny_teem(shipped_models_folder() / TinyTeem::kName);
+}
+
 }  // namespace
 
 std::shared_ptr<const TinyTeem> read_tiny_teem(const std::filesystem::path& folder) try {
   const std::string origin = folder / kTinyTeemFile;
-  StoredTensors tensors = TrainedFile::read(origin).tensors;
+  auto [description, tensors] = TrainedFile::read(origin, kFormatVersion);
+  // Version 1 judged the state of a tracker that had no later runs, and the shipped exit does better.
+  if (description.at("format_version") == 1) return shipped_tiny_teem();
   const auto exit = std::make_shared<TinyTeem>();
-  for (int subject = 0; subject < kSubjects; ++subject) {
+  for (const Subject subject : {kTracks, kSpots, kWholeFrame}) {
+    std::vector<std::string> features;
+    reading_fields_of(origin, [&, &stored = description] {
+      stored.at("features").at(kNetworkNames[subject]).get_to(features);
+    });
     for (int index = 0; index < TinyTeem::kLayers; ++index) {
       const std::string name = concat(kNetworkNames[subject], ".", index);
-      const int outputs = TinyTeem::outputs(subject, index);
+      const int64_t outputs = TinyTeem::outputs(index),
+                    inputs = index == 0 ? std::ssize(features) : TinyTeem::outputs(index - 1);
       exit->networks[subject][index] = {
-          take<Eigen::half>(tensors, name + ".weight", {outputs, TinyTeem::inputs(subject, index)}, origin),
+          take<Eigen::half>(tensors, name + ".weight", {outputs, inputs}, origin),
           take<float>(tensors, name + ".bias", {outputs}, origin)};
     }
+    Eigen::MatrixXf& first = exit->networks[subject][0].weight;
+    first = by_name(first, features, subject, origin);
   }
   if (!tensors.empty())
     throw ModelError(origin, " does not fit the network: it has no layer for ", tensors.begin()->first);
@@ -65,7 +93,8 @@ std::shared_ptr<const TinyTeem> read_tiny_teem(const std::filesystem::path& fold
 
 void write_tiny_teem(const TinyTeem& exit, const std::filesystem::path& folder) {
   TrainedFile file;
-  for (int subject = 0; subject < kSubjects; ++subject) {
+  for (const Subject subject : {kTracks, kSpots, kWholeFrame}) {
+    file.description["features"][kNetworkNames[subject]] = feature_names(subject);
     for (int index = 0; index < TinyTeem::kLayers; ++index) {
       const std::string name = concat(kNetworkNames[subject], ".", index);
       const auto& [weight, bias] = exit.networks[subject][index];
@@ -73,11 +102,11 @@ void write_tiny_teem(const TinyTeem& exit, const std::filesystem::path& folder) 
       file.tensors[name + ".bias"] = to_stored<float>(bias, {bias.size()});
     }
   }
-  file.write(folder / kTinyTeemFile);
+  file.write(folder / kTinyTeemFile, kFormatVersion);
 }
 
 std::shared_ptr<const TinyTeem> tiny_teem_of(const ModelInfo& model) {
-  return model.trained_gate ? model.trained_gate : read_tiny_teem(shipped_models_folder() / TinyTeem::kName);
+  return model.trained_gate ? model.trained_gate : shipped_tiny_teem();
 }
 
 }  // namespace offramp

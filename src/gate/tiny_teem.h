@@ -7,9 +7,9 @@ namespace offramp {
 /// What the detector would say of a track, a spot or the rest of the frame, were it to run now.
 enum Outcome {
   kUnfounded,        ///< Nothing is where the track's box is.
-  kStandsForSure,    ///< A sure box is.
+  kStandsForSteady,  ///< A steady box is.
   kStandsForMoving,  ///< And that box is moving.
-  kMissesSure,       ///< A sure box nearby has no track.
+  kMissesSteady,     ///< A steady box nearby has no track.
   kMissesMoving,     ///< And that box is moving.
   kOutcomes
 };
@@ -21,27 +21,18 @@ using Chances = std::array<Eigen::MatrixXf, kSubjects>;
 struct TinyTeem {
   static constexpr const char* kName = "teem0";
   static constexpr int kLayers = 3;
-  /// The edges' network answers in this share of a side.
-  static constexpr float kEdgeUnit = 0.1F;
 
   struct Layer {
     Eigen::MatrixXf weight;
     Eigen::VectorXf bias;
   };
-  /// ReLU lies between the layers, and a sigmoid after the last, except in the edges' network.
+  /// ReLU lies between the layers, and a sigmoid after the last.
   using Network = std::array<Layer, kLayers>;
 
-  Chances operator()(const GateFeatures& features) const;
-  /// How far outward each edge of each track should be, in sides of its box.
-  Eigen::Array4Xf adjust_edges(const Eigen::MatrixXf& edge_features) const;
+  /// A column of chances for each column of features.
+  Eigen::MatrixXf operator()(Subject subject, Eigen::MatrixXf features) const;
 
-  static constexpr int outputs(int subject, int layer = kLayers - 1) {
-    return layer < kLayers - 1 ? 32 : subject == kEdges ? 1 : kOutcomes;
-  }
-
-  static constexpr int inputs(int subject, int layer) {
-    return layer == 0 ? GateFeatures::kCounts[subject] : outputs(subject, layer - 1);
-  }
+  static constexpr int outputs(int layer) { return layer < kLayers - 1 ? 32 : kOutcomes; }
 
   std::array<Network, kSubjects> networks;
 };

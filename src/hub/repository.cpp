@@ -5,6 +5,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "gate/stored_tiny_teem.h"
 #include "hub/catalogue.h"
 #include "hub/download.h"
 #include "models/class_names.h"
@@ -40,7 +41,7 @@ fs::path choose_model(const Listing& listing, const std::string& repository, con
   std::vector<fs::path> graphs;
   fs::path checkpoint;
   for (const auto& [file, sha256] : listing) {
-    const bool is_graph = file.extension() == ".onnx" ||
+    const bool is_graph = extension_of(file) == ".onnx" ||
                           (is_graph_file(file) && listing.contains(fs::path(file).replace_extension(".bin")));
     if (is_graph) graphs.push_back(repository / file);
     if (file.extension() == ".pt") checkpoint = file;
@@ -54,14 +55,15 @@ fs::path choose_model(const Listing& listing, const std::string& repository, con
 }
 
 bool belongs_to(const fs::path& file, const fs::path& model) {
-  constexpr const char* kCompanions[] = {"config.json",   "preprocessor_config.json", "metadata.yaml",
-                                         kClassNamesFile, "gate.safetensors",         kExitsFile,
-                                         kCalibrationFile};
+  constexpr std::array kOfAnyModel{"config.json", "preprocessor_config.json", "metadata.yaml",
+                                   kClassNamesFile, kTinyTeemFile};
+  constexpr std::array kOfBuiltIn{kExitsFile, kCalibrationFile};
   const bool near = file.parent_path() == model.parent_path() || !file.has_parent_path();
-  const auto companions =
-      std::span(kCompanions).first(std::size(kCompanions) - (is_graph_file(model) ? 2 : 0));
-  return file == model || holds_weights_of(file, model) ||
-         (near && std::ranges::count(companions, file.filename()) > 0);
+  const auto is_among = [&](const auto& names) {
+    return near && std::ranges::count(names, file.filename()) > 0;
+  };
+  return file == model || holds_weights_of(file, model) || is_among(kOfAnyModel) ||
+         (!is_graph_file(model) && is_among(kOfBuiltIn));
 }
 
 /// The files lie side by side in `folder`, as in any model folder.
@@ -94,8 +96,8 @@ bool names_repository(const std::string& name) {
   const std::vector<std::string> parts = split(name, '/');
   std::error_code unreadable;
   if (parts.size() < 2 || !is_plain_path(name) || fs::exists(parts[0], unreadable)) return false;
-  if (parts.size() > 2) return is_graph_file(name);
-  const std::string extension = lower_case(fs::path(name).extension().string());
+  if (parts.size() > 2) return is_graph_file(name) || (parts.size() == 3 && parts[2] == kWeightsFile);
+  const std::string extension = extension_of(name);
   return !is_graph_file(name) && extension != ".pt" && extension != ".pth" && extension != ".safetensors";
 }
 

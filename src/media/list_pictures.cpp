@@ -37,7 +37,7 @@ bool has_picture_extension(const fs::path& path) {
   static const std::set<std::string> extensions = {".jpg", ".jpeg", ".jpe", ".jfif", ".png",
                                                    ".bmp", ".webp", ".tif", ".tiff", ".ppm",
                                                    ".pgm", ".pnm",  ".gif", ".heic", ".avif"};
-  return extensions.contains(lower_case(path.extension().string()));
+  return extensions.contains(extension_of(path));
 }
 
 std::vector<fs::path> list_pictures(const fs::path& folder, bool recursive, const Warn& unreadable) {

@@ -69,7 +69,7 @@ std::unique_ptr<FrameSource> open_whole(const fs::path& path, double fps, int th
     if (files.empty()) throw InputError("the folder ", path.string(), " holds no pictures");
     return std::make_unique<PictureSequence>(std::move(files), fps, std::move(warn));
   }
-  if (has_picture_extension(path) && lower_case(path.extension().string()) != ".gif") {
+  if (has_picture_extension(path) && extension_of(path) != ".gif") {
     return std::make_unique<PictureSequence>(std::vector{path}, fps, std::move(warn));
   }
   return std::make_unique<VideoFile>(path, "video", threads, std::move(warn));

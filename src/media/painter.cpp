@@ -22,45 +22,75 @@ const char* without_shaping() {
   return shapes ? ":text_shaping=0" : "";
 }
 
+/// All are dark enough for white letters. The first two are also those of boxes without a track.
+constexpr std::array kPalette{"0x1A9850", "0x2C7BE5", "0xD7301F", "0x8E44AD", "0xC76A00",
+                              "0x00838F", "0xC2185B", "0x6D4C41", "0x3F3FB5", "0x6B7A00"};
+
+std::string caption_of(const Detection& found) {
+  std::string text = concat(found.label, found.track_id < 0 ? "" : concat(" #", found.track_id), " ",
+                            std::fixed, std::setprecision(2), found.score);
+  size_t length = std::min<size_t>(text.size(), AV_DETECTION_BBOX_LABEL_NAME_MAX_SIZE - 1);
+  while (length > 0 && (text[length] & 0xC0) == 0x80) --length;  // Cut between characters.
+  text.resize(length);
+  return text;
+}
+
 }  // namespace
 
 ffmpeg::Owned<AVFrame> Painter::paint(const FrameView& view, const FrameResult& result) {
-  ffmpeg::Owned<AVFrame> frame = ffmpeg::copy_of(view);
-  const bool fresh = result.exit == kFullExit;
-  std::string filters =
+  static_assert(kPalette.size() == kColours);
+  ffmpeg::Owned<AVFrame> frame = scaling_.run(
+      ffmpeg::copy_of(view),
       concat("scale=w=", size_.width, ":h=", size_.height,
              format_ == AV_PIX_FMT_RGB24 ? ",format=rgb24"
-                                         : ":out_range=limited:out_color_matrix=bt601,format=yuv420p");
-  if (!result.detections.empty()) {
-    attach_boxes(*frame, result.detections);
-    static const char* const shaping_option = without_shaping();
-    const char* colour = fresh ? "0x1A9850" : "0x2C7BE5";
-    filters +=
-        concat(",drawbox=box_source=side_data_detection_bboxes:thickness=", font_size_ / 6, ":color=", colour,
-               ",drawtext=text_source=side_data_detection_bboxes:expansion=none:fontcolor=white:fontsize=",
-               font_size_, ":box=1:boxborderw=1:boxcolor=", colour, shaping_option);
+                                         : ":out_range=limited:out_color_matrix=bt601,format=yuv420p"));
+  std::array<std::vector<Detection>, kColours> by_colour;
+  for (Detection found : result.detections) {
+    found.box = found.box.scaled(static_cast<float>(size_.width) / static_cast<float>(view.size.width),
+                                 static_cast<float>(size_.height) / static_cast<float>(view.size.height));
+    const int colour = found.track_id > 0         ? (found.track_id - 1) % kColours
+                       : result.exit == kFullExit ? 0
+                                                  : 1;
+    by_colour[colour].push_back(std::move(found));
   }
-  return chains_[result.detections.empty() ? 0 : 1 + static_cast<int>(fresh)].run(std::move(frame), filters);
+  for (const Layer layer : {kOutlines, kCaptions}) {
+    for (int colour = 0; colour < kColours; ++colour) {
+      if (!by_colour[colour].empty()) frame = draw(std::move(frame), layer, colour, by_colour[colour]);
+    }
+  }
+  return frame;
 }
 
-void Painter::attach_boxes(AVFrame& frame, const std::vector<Detection>& detections) const {
-  AVDetectionBBoxHeader* boxes = av_detection_bbox_create_side_data(&frame, detections.size());
-  if (boxes == nullptr) throw std::bad_alloc();
-  for (unsigned index = 0; index < detections.size(); ++index) {
-    const Detection& found = detections[index];
-    const Box box = found.box.scaled(static_cast<float>(size_.width) / static_cast<float>(frame.width),
-                                     static_cast<float>(size_.height) / static_cast<float>(frame.height));
-    AVDetectionBBox& drawn = *av_get_detection_bbox(boxes, index);
+ffmpeg::Owned<AVFrame> Painter::draw(ffmpeg::Owned<AVFrame> frame, Layer layer, int colour,
+                                     const std::vector<Detection>& boxes) {
+  constexpr float kLetterWidth = 0.6F;  // Of the font's size, on average.
+  AVDetectionBBoxHeader* const header = av_detection_bbox_create_side_data(frame.get(), boxes.size());
+  if (header == nullptr) throw std::bad_alloc();
+  for (unsigned index = 0; index < boxes.size(); ++index) {
+    const Box& box = boxes[index].box;
+    AVDetectionBBox& drawn = *av_get_detection_bbox(header, index);
     drawn.x = static_cast<int>(box.x1);
     drawn.y = static_cast<int>(box.y1);
     drawn.w = std::max(1, static_cast<int>(box.width()));
     drawn.h = std::max(1, static_cast<int>(box.height()));
-    const std::string text = concat(found.label, found.track_id < 0 ? "" : concat(" #", found.track_id), " ",
-                                    std::fixed, std::setprecision(2), found.score);
-    size_t length = std::min(text.size(), sizeof drawn.detect_label - 1);
-    while (length > 0 && (text[length] & 0xC0) == 0x80) --length;  // Cut between characters.
-    text.copy(drawn.detect_label, length);
+    if (layer == kOutlines) continue;
+    // A caption stands above its box's corner, and must stay in the frame.
+    const std::string text = caption_of(boxes[index]);
+    const int width = static_cast<int>(kLetterWidth * static_cast<float>(font_size_ * text.size()));
+    drawn.x = std::max(std::min(drawn.x, size_.width - width), 1);
+    drawn.y = std::max(drawn.y, font_size_ + 1);
+    text.copy(drawn.detect_label, text.size());
   }
+  static const char* const shaping_option = without_shaping();
+  frame = chains_[layer][colour].run(
+      std::move(frame),
+      layer == kOutlines
+          ? concat("drawbox=box_source=side_data_detection_bboxes:thickness=", font_size_ / 6,
+                   ":color=", kPalette[colour])
+          : concat("drawtext=text_source=side_data_detection_bboxes:expansion=none:fontcolor=white:fontsize=",
+                   font_size_, ":box=1:boxborderw=1:boxcolor=", kPalette[colour], shaping_option));
+  av_frame_remove_side_data(frame.get(), AV_FRAME_DATA_DETECTION_BBOXES);
+  return frame;
 }
 
 Picture annotate(const FrameView& frame, const FrameResult& result) {

@@ -35,7 +35,7 @@ class ReadAhead : public FrameSource {
   int64_t expected_frames() const override { return expected_frames_; }
 
  private:
-  static constexpr size_t kDepth = 4;
+  static constexpr size_t kDepth = 3;
 
   struct Item {
     std::optional<Frame> frame;

@@ -64,6 +64,7 @@ class TextWriter : public ResultWriter {
   void finish() override { output_.finish(); }
   fs::path set_aside() override { return output_.set_aside(); }
   bool names_sources() const override { return format_.names_sources; }
+  bool needs_pictures() const override { return false; }
 
  private:
   TextOutput output_;
@@ -89,6 +90,7 @@ std::string to_json(const std::string& source, const FrameResult& result) {
                         {"frame", result.frame},
                         {"time", rounded(result.time, kTimeDecimals)},
                         {"exit", result.exit}};
+  if (result.share) record["share"] = rounded(*result.share, kScoreDecimals);
   if (!result.file.empty()) record["file"] = result.file;
   if (result.live) record["lag"] = rounded(result.live->lag, 3);
   if (result.live && result.live->dropped > 0) record["dropped"] = result.live->dropped;
@@ -100,7 +102,7 @@ std::string to_json(const std::string& source, const FrameResult& result) {
 }
 
 std::unique_ptr<ResultWriter> ResultWriter::open(const fs::path& path, int threads) {
-  const std::string extension = lower_case(path.extension().string());
+  const std::string extension = extension_of(path);
   if (path == "-" || extension == ".jsonl")
     return std::make_unique<TextWriter>(path, TextFormat{"", json_lines, true});
   if (extension == ".txt") return std::make_unique<TextWriter>(path, TextFormat{"", mot_rows, false});

@@ -34,7 +34,7 @@ std::vector<std::string> read_labels(const Json& settings) {
 
 std::vector<std::string> read_class_names(const fs::path& path) {
   std::vector<std::string> names;
-  if (lower_case(path.extension().string()) != ".json") {
+  if (extension_of(path) != ".json") {
     for_each_line(path,
                   [&](int64_t /*number*/, std::string_view line) { names.push_back(unquoted(trim(line))); });
     while (!names.empty() && names.back().empty()) names.pop_back();

@@ -11,8 +11,6 @@ namespace {
 
 constexpr const char* kHubFolder = "onnx";
 
-std::string extension_of(const fs::path& path) { return lower_case(path.extension().string()); }
-
 template <class Wanted>
 std::vector<fs::path> files_in(const fs::path& folder, const Wanted& wanted) {
   std::vector<fs::path> files;

@@ -38,8 +38,8 @@ void write_features(const ResumePoint& input, WireMessage& message) {
 }
 
 /// An axis of -1 may have any length.
-const at::Tensor& numbers(const WireMessage& message, const std::string& name, at::ScalarType type,
-                          at::IntArrayRef shape) {
+at::Tensor numbers(const WireMessage& message, const std::string& name, at::ScalarType type,
+                   at::IntArrayRef shape) {
   if (!message.tensors.contains(name)) throw InputError("the input ", name, " is missing");
   const at::Tensor& tensor = message.tensors.at(name).numbers;
   const auto fits = [](int64_t wanted, int64_t got) { return wanted == -1 || wanted == got; };
@@ -66,9 +66,9 @@ std::vector<ReceivedInput> read_features(const ModelParts& model, const WireMess
                                  std::ranges::min(model.exits().back().site.taps, {}, &Tap::stage).stage);
   const auto [channels, fingerprint, stride] = model.network.backbone->stages()[stage];
   const int64_t side = (model.crop().size + stride - 1) / stride;
-  const at::Tensor& bytes = numbers(message, "features", at::kByte, {-1, side, side, channels});
-  const at::Tensor& ranges = numbers(message, "ranges", at::kFloat, {bytes.size(0), 2, channels});
-  return each_of(bytes.size(0), stage, [&](int64_t row) {
+  const at::Tensor bytes = numbers(message, "features", at::kByte, {-1, side, side, channels});
+  const at::Tensor ranges = numbers(message, "ranges", at::kFloat, {bytes.size(0), 2, channels});
+  return each_of(bytes.size(0), stage, [bytes, ranges](int64_t row) {
     return ranges[row][0]
         .addcmul(bytes.narrow(0, row, 1).to(at::kFloat), ranges[row][1])
         .permute({0, 3, 1, 2});
@@ -125,19 +125,20 @@ std::vector<ReceivedInput> read_handover(const EarlyExitModel& model, const Wire
     });
   }
   if (is_only("pixels")) {
-    const at::Tensor& pixels = numbers(message, "pixels", at::kByte, {-1, -1, -1, 3});
+    const at::Tensor pixels = numbers(message, "pixels", at::kByte, {-1, -1, -1, 3});
     const Size size{static_cast<int>(pixels.size(2)), static_cast<int>(pixels.size(1))};
-    return each_of(pixels.size(0), -1, [&, size](int64_t row) {
+    return each_of(pixels.size(0), -1, [&crop, pixels, size](int64_t row) {
       return crop(FrameView::packed(pixels[row].const_data_ptr<uint8_t>(), size), crop.size);
     });
   }
   if (is_only("crop")) {
-    const at::Tensor& crops = numbers(message, "crop", at::kByte, {-1, crop.size, crop.size, 3});
-    return each_of(crops.size(0), -1, [&](int64_t row) { return from_crop(crop, crops[row]); });
+    const at::Tensor crops = numbers(message, "crop", at::kByte, {-1, crop.size, crop.size, 3});
+    return each_of(crops.size(0), -1, [&crop, crops](int64_t row) { return from_crop(crop, crops[row]); });
   }
   if (is_only("normalised")) {
-    const at::Tensor& inputs = numbers(message, "normalised", at::kFloat, {-1, 3, crop.size, crop.size});
-    return each_of(inputs.size(0), -1, [&](int64_t row) { return channels_last(inputs.narrow(0, row, 1)); });
+    const at::Tensor inputs = numbers(message, "normalised", at::kFloat, {-1, 3, crop.size, crop.size});
+    return each_of(inputs.size(0), -1,
+                   [inputs](int64_t row) { return channels_last(inputs.narrow(0, row, 1)); });
   }
   throw InputError("expected one input, of pixels, jpeg, crop and normalised, or features with their ranges");
 }

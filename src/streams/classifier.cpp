@@ -27,6 +27,9 @@ Classifier::Classifier(const Model& model, ClassifyOptions options)
       policy_(std::move(options.policy)),
       threads_(options.threads) {
   const std::vector<ExitInfo> exits = model_.classifier().early_exits();
+  if (exits.size() != model_.exit_names().size())
+    throw ModelError(model_.name(), " has ", exits.size(), " early exits, but names ",
+                     model_.exit_names().size());
   resolve_threads(threads_);
   if (!options.exits && policy_) throw InputError("a policy has nothing to decide when exits are off");
   if (options.server) offload_ = std::make_shared<Offload>(model_, std::move(options.server), threads_);

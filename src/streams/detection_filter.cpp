@@ -1,8 +1,8 @@
 #include "streams/detection_filter.h"
 
-#include "gate/error_predictor.h"
 #include "image/crop.h"
 #include "models/class_names.h"
+#include "offramp/agreement.h"
 #include "offramp/error.h"
 
 namespace offramp {
@@ -15,18 +15,13 @@ float rescaled(float score, float from, float to) {
   return from < 1 ? std::lerp(to, 1.0F, (score - from) / (1 - from)) : 1;
 }
 
-void sort_best_first(std::vector<Detection>& boxes) {
-  std::ranges::stable_sort(boxes, std::greater(), &Detection::score);
-}
-
 }  // namespace
 
 DetectionFilter::DetectionFilter(const Model& model, const DetectOptions& options)
     : model_(model),
       mask_(options.mask),
       min_score_(
-          checked("the minimum score", options.min_score.value_or(model.info().usual_min_score), 0, 1)),
-      gate_min_score_(std::max(min_score_, kUsualMinScore)) {
+          checked("the minimum score", options.min_score.value_or(model.info().usual_min_score), 0, 1)) {
   const auto keys = [&](const std::string& name) {
     if (model.labels().empty() && class_key(name).find_first_not_of("0123456789") != std::string::npos)
       named_class_ = name;
@@ -63,7 +58,7 @@ float DetectionFilter::min_score(const Detection& found) const {
 void DetectionFilter::name(Detection& found) {
   const std::vector<std::string>& labels = model_.labels();
   if (found.class_id < 0) {
-    const auto known = std::ranges::find(labels, found.label);
+    const auto known = std::ranges::find(labels, class_key(found.label), class_key);
     found.class_id =
         known != labels.end()
             ? static_cast<int>(known - labels.begin())
@@ -104,18 +99,16 @@ float DetectionFilter::least_reported_score() const {
 }
 
 float DetectionFilter::least_useful_score() const {
-  return std::min(kFaintScore, rescaled(kFaintScore, gate_min_score_, least_reported_score()));
+  return rescaled(kFaintScore, kUsualMinScore, least_reported_score());
+}
+
+float DetectionFilter::strength(const Detection& found) const {
+  return rescaled(found.score, min_score(found), kUsualMinScore);
 }
 
 std::vector<Detection> DetectionFilter::to_gate_scores(std::vector<Detection> boxes) const {
-  for (Detection& found : boxes) found.score = rescaled(found.score, min_score(found), gate_min_score_);
+  for (Detection& found : boxes) found.score = strength(found);
   std::erase_if(boxes, [](const Detection& found) { return found.score < kFaintScore; });
-  sort_best_first(boxes);
-  return boxes;
-}
-
-std::vector<Detection> DetectionFilter::from_gate_scores(std::vector<Detection> boxes) const {
-  for (Detection& found : boxes) found.score = rescaled(found.score, gate_min_score_, min_score(found));
   sort_best_first(boxes);
   return boxes;
 }

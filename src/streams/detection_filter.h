@@ -23,11 +23,10 @@ class DetectionFilter {
   /// Fainter boxes do not even keep a track alive.
   float least_useful_score() const;
 
-  // The gate and its training know one minimum score. Each class's range is bent so that its own lies there.
-  float gate_min_score() const { return gate_min_score_; }
-  /// Best first, and without the boxes that are too faint to be of use.
+  /// A box's score on the gate's scale, which is bent so that its class's minimum lies at `kUsualMinScore`.
+  float strength(const Detection& found) const;
+  /// With that for their scores: best first, and without the boxes that are too faint to be of use.
   std::vector<Detection> to_gate_scores(std::vector<Detection> boxes) const;
-  std::vector<Detection> from_gate_scores(std::vector<Detection> boxes) const;
 
   const Mask& mask() const { return mask_; }
 
@@ -41,7 +40,7 @@ class DetectionFilter {
 
   Model model_;
   Mask mask_;
-  float min_score_, gate_min_score_;
+  float min_score_;
   std::set<std::string> classes_;
   std::map<std::string, float> class_min_scores_;
   std::string named_class_;  ///< One that was asked for by a name which only the boxes' labels can match.

@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "base/stopwatch.h"
 #include "streams/stream_method.h"
 
@@ -18,7 +20,25 @@ FrameResult blank_result(const Frame& frame) {
           .file = frame.file};
 }
 
-std::optional<DetectedFrame> DetectionStream::Method::next(FrameSource& recording, DetectStats& stats) {
+std::optional<Frame> HeldSource::next(FrameSource& recording) try {
+  std::optional<Frame> frame = ended_ ? std::nullopt : recording.next();
+  ended_ = !frame;
+  // A frame that owns nothing may lie in a buffer that the source fills again.
+  if (frame && !frame->owner) static_cast<Picture&>(*frame) = to_rgb(frame->view);
+  return frame;
+} catch (...) {
+  failure_ = std::current_exception();
+  ended_ = true;
+  return std::nullopt;
+}
+
+void HeldSource::rethrow_failure() {
+  if (failure_) std::rethrow_exception(std::exchange(failure_, {}));
+}
+
+std::optional<DetectedFrame> DetectionStream::Method::next(FrameSource& recording,
+                                                           const ReadOptions& /*options*/,
+                                                           DetectStats& stats) {
   std::optional<Frame> frame = recording.next();
   if (!frame) return std::nullopt;
   const Stopwatch clock;
@@ -39,6 +59,7 @@ void DetectionStream::count(const FrameResult& result, double seconds) {
   ++stats_.frames;
   ++stats_.exits[result.exit];
   stats_.seconds += seconds;
+  stats_.detector_work += result.share.value_or(result.exit == kFullExit ? 1 : 0);
 }
 
 FrameResult DetectionStream::process(const FrameView& frame, FrameResult result) {
@@ -58,6 +79,8 @@ std::optional<FrameResult> DetectionStream::answer_in_turn(const Frame& frame, c
   return result;
 }
 
+std::vector<int> DetectionStream::finish() { return method_->finish(); }
+
 void DetectionStream::forget_scene() { method_->forget_scene(); }
 
 FrameResult DetectionStream::operator()(const FrameView& frame, std::optional<double> time) {
@@ -69,15 +92,16 @@ FrameResult DetectionStream::operator()(const Frame& frame) {
   return process(frame.view, blank_result(frame));
 }
 
-std::optional<DetectedFrame> DetectionStream::next(FrameSource& recording) {
-  std::optional<DetectedFrame> detected = method_->next(recording, stats_);
+std::optional<DetectedFrame> DetectionStream::next(FrameSource& recording, const ReadOptions& options) {
+  std::optional<DetectedFrame> detected = method_->next(recording, options, stats_);
   if (detected) count(detected->result, 0);
   return detected;
 }
 
 void DetectionStream::run(FrameSource& source, const std::function<void(const FrameResult&)>& receive) {
   reset();
-  while (const std::optional<DetectedFrame> detected = next(source)) receive(detected->result);
+  while (const std::optional<DetectedFrame> detected = next(source, {.pictures = false}))
+    receive(detected->result);
 }
 
 void DetectionStream::reset() {

@@ -1,5 +1,3 @@
-#include <utility>
-
 #include "base/stopwatch.h"
 #include "base/worker_pool.h"
 #include "streams/stream_method.h"
@@ -15,22 +13,23 @@ class EveryFrame : public DetectionStream::Method {
     result.detections = detector_.filter.reported(detector_(frame, stats));
   }
 
-  std::optional<DetectedFrame> next(FrameSource& recording, DetectStats& stats) override {
+  std::optional<DetectedFrame> next(FrameSource& recording, const ReadOptions& options,
+                                    DetectStats& stats) override {
     constexpr int kMostAtOnce = 4;    // Each takes memory for its activations.
     constexpr int kFewestFrames = 8;  // That repay the runtime's preparing for them.
     const int threads = detector_.model.threads(detector_.settings.threads);
-    const int at_once =
-        threads % kMostAtOnce == 0 || threads < kMostAtOnce ? std::min(threads, kMostAtOnce) : 2;
+    int at_once = kMostAtOnce;
+    while (threads % at_once != 0) --at_once;
     const int64_t frames = recording.expected_frames();
     if (!detector_.model.info().gains_from_parallel_frames || at_once == 1 ||
         (frames > 0 && frames < kFewestFrames))
-      return Method::next(recording, stats);
+      return Method::next(recording, options, stats);
 
     if (!workers_) workers_.emplace(at_once);
     // One more than there are workers, so that none waits for the caller.
-    while (!ended_ && std::ssize(started_) <= at_once) start_next(recording, threads / at_once);
+    while (!source_.has_ended() && std::ssize(started_) <= at_once) start_next(recording, threads / at_once);
     if (started_.empty()) {
-      if (failure_) std::rethrow_exception(std::exchange(failure_, {}));
+      source_.rethrow_failure();
       return std::nullopt;
     }
     const Stopwatch clock;
@@ -45,8 +44,7 @@ class EveryFrame : public DetectionStream::Method {
 
   void reset() override {
     started_.clear();
-    ended_ = false;
-    failure_ = nullptr;
+    source_ = {};
   }
 
  private:
@@ -55,12 +53,9 @@ class EveryFrame : public DetectionStream::Method {
     std::future<std::vector<Detection>> boxes;
   };
 
-  void start_next(FrameSource& recording, int threads) try {
-    std::optional<Frame> frame = recording.next();
-    ended_ = !frame;
-    if (ended_) return;
-    // A frame that owns nothing may lie in a buffer that the source fills again.
-    if (!frame->owner) static_cast<Picture&>(*frame) = to_rgb(frame->view);
+  void start_next(FrameSource& recording, int threads) {
+    std::optional<Frame> frame = source_.next(recording);
+    if (!frame) return;
     DetectorSettings settings = detector_.settings;
     settings.threads = threads;
     const auto detect = [model = detector_.model, picture = Picture(*frame), settings] {
@@ -69,15 +64,11 @@ class EveryFrame : public DetectionStream::Method {
 
     std::future<std::vector<Detection>> boxes = workers_->submit(detect);
     started_.push_back({std::move(*frame), std::move(boxes)});
-  } catch (...) {
-    failure_ = std::current_exception();  // The frames before it get their results first.
-    ended_ = true;
   }
 
   StreamDetector detector_;
   std::deque<Started> started_;
-  bool ended_ = false;
-  std::exception_ptr failure_;
+  HeldSource source_;
   std::optional<WorkerPool> workers_;
 };
 

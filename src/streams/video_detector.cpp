@@ -12,8 +12,11 @@
 namespace offramp {
 namespace {
 
+constexpr double kLongestLookahead = 60;  // Seconds.
+
 std::unique_ptr<DetectionStream::Method> method_for(const Model& model, const DetectOptions& options) {
   TemporalExitController(options.entropy_threshold, options.max_age).reset();  // Checks them for every gate.
+  checked("the look-ahead", options.lookahead, 0, kLongestLookahead);
   if (options.gate == GateMode::off) return every_frame(model, options);
   return options.gate == GateMode::teem ? teem_gate(model, options) : tracking_gate(model, options);
 }
@@ -55,7 +58,7 @@ VideoDetector::VideoDetector(const std::string& model, const DetectOptions& opti
 
 Gate::Gate(Detector detector, const GateOptions& options)
     : VideoDetector(function_model(std::move(detector),
-                                   {.labels = options.labels,
+                                   {.labels = options.class_names,
                                     .trained_gate =
                                         options.trained.empty() ? nullptr : read_tiny_teem(options.trained)}),
                     {.min_score = options.min_score,
@@ -64,6 +67,7 @@ Gate::Gate(Detector detector, const GateOptions& options)
                      .entropy_threshold = options.entropy_threshold,
                      .mask = options.mask,
                      .agreement = options.agreement,
-                     .class_min_scores = options.class_min_scores}) {}
+                     .class_min_scores = options.class_min_scores,
+                     .lookahead = options.lookahead}) {}
 
 }  // namespace offramp

@@ -7,89 +7,125 @@ namespace offramp {
 namespace {
 
 constexpr int kCell = SmallFrame::kCell;
-constexpr int kColourFloor = 4;
+/// The background moves toward the picture by this many grey levels a second.
+constexpr float kAbsorption = 20;
+/// So that someone who stands for a while still stands out.
+constexpr int kSlowerUnderObjects = 10;
+constexpr double kLandmarkSeconds = 1;
+constexpr float kLandmarkPixels = 12;  // Further off, they begin to leave the picture.
+/// A cut changes the cells by this many grey levels, and leaves their edges correlated by less than this.
+constexpr float kCutLevels = 12, kCutCorrelation = 0.4F;
+constexpr int kCutReach = 4;  // Cells that the camera may have swung by.
 
-/// Every fifth cell is plenty for a median.
+float correlation(const Floats& a, const Floats& b) {
+  return (a * b).sum() / std::sqrt(a.square().sum() * b.square().sum() + 1);
+}
+
+bool shows_same_scene(const Floats& now, const Floats& before) {
+  if ((now - before).abs().mean() < kCutLevels || now.rows() < 3 || now.cols() < 3) return true;
+  const Eigen::Index rows = now.rows() - 1, columns = now.cols() - 1;
+  const auto edges = [&](const Floats& cells) -> Floats {
+    return 2 * cells.topLeftCorner(rows, columns) - cells.topRightCorner(rows, columns) -
+           cells.bottomLeftCorner(rows, columns);
+  };
+  const Floats a = edges(now), b = edges(before);
+  const int reach = std::min<int>(kCutReach, std::min(rows, columns) / 4);
+  for (int y = -reach; y <= reach; ++y) {
+    for (int x = -reach; x <= reach; ++x) {
+      const Eigen::Index height = rows - std::abs(y), width = columns - std::abs(x);
+      if (correlation(a.block(std::max(y, 0), std::max(x, 0), height, width),
+                      b.block(std::max(-y, 0), std::max(-x, 0), height, width)) > kCutCorrelation)
+        return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
 float typical(const Floats& cells) {
   constexpr int kEvery = 5;
   return median(Eigen::Map<const Eigen::ArrayXf, 0, Eigen::InnerStride<kEvery>>(
       cells.data(), (cells.size() + kEvery - 1) / kEvery));
 }
 
-}  // namespace
-
-BackgroundModel::BackgroundModel(const SmallFrame& first)
-    : frame_(first), reference_(first), empty_scene_(first.luma) {
-  changed = changed_edges = moving = foreground = Grey::Zero(first.luma.rows(), first.luma.cols());
-  changed_colour = cell_means(changed, kCell);
-  measure_slack();
+bool BackgroundModel::continues(const MotionFrame& frame, const Floats& cells) const {
+  return previous_.size() > 0 && frame.bounds == bounds_ && frame.factor == factor_ && frame.time >= time_ &&
+         shows_same_scene(cells, previous_cells_);
 }
 
-int BackgroundModel::floor() const { return std::min(static_cast<int>(5 + 2 * noise_), 64); }
-
-void BackgroundModel::measure_slack() {
-  slack_ = slack(reference_.luma);
-  wide_slack_ = wide_slack(reference_.luma);
+void BackgroundModel::start(MotionFrame& frame) {
+  frame.starts_scene = true;
+  previous_ = background_ = frame.luma;
+  bounds_ = frame.bounds;
+  factor_ = frame.factor;
+  time_ = frame.time;
+  position_.setZero();
+  exposure_ = background_exposure_ = 0;
+  landmarks_time_.reset();
 }
 
-void BackgroundModel::advance(SmallFrame frame) {
-  Grey previous = std::exchange(frame_, std::move(frame)).luma;
-  undo_camera_motion(previous);
-  undo_exposure(previous);
-  noise_ += (typical(cell_means(difference(frame_.luma, previous, 0), kCell)) - noise_) * 0.2F;
-  find_changes(previous);
-}
-
-void BackgroundModel::undo_camera_motion(Grey& previous) {
-  const Grey& luma = frame_.luma;
-
-  camera_step_ = camera_.follow(luma);
-  const Eigen::Vector2i offset = camera_.offset().array().round().cast<int>();
-  const Eigen::Vector2i step = offset - shifted_;
-  const Eigen::Vector2i colour_step = offset / 2 - shifted_ / 2;
-  shifted_ = offset;
+void BackgroundModel::follow_camera(MotionFrame& frame, const std::vector<Box>& objects) {
+  if (!landmarks_time_ || time_ - *landmarks_time_ >= kLandmarkSeconds ||
+      camera_.offset().norm() > kLandmarkPixels) {
+    camera_.set_reference(previous_, bounds_, objects);
+    landmarks_time_ = time_;
+  }
+  const Eigen::Vector2f motion = camera_.follow(frame.luma);
+  frame.camera = position_ + motion;
+  frame.camera_step = motion.norm();
+  const Eigen::Vector2i step = pixel_step(position_, frame.camera);
+  position_ = frame.camera;
   if (step.isZero()) return;
-  const Grey unlit = brightened(luma, 1 / gain_);
-  shift(previous, step.x(), step.y(), luma);
-  shift(reference_.luma, step.x(), step.y(), unlit);
-  shift(empty_scene_, step.x(), step.y(), unlit);
-  shift(reference_.blue, colour_step.x(), colour_step.y(), frame_.blue);
-  shift(reference_.red, colour_step.x(), colour_step.y(), frame_.red);
-  measure_slack();
+  shift(previous_, step.x(), step.y(), frame.luma);
+  shift(background_, step.x(), step.y(), brightened(frame.luma, std::exp(background_exposure_ - exposure_)));
 }
 
-void BackgroundModel::undo_exposure(Grey& previous) {
+float BackgroundModel::follow_exposure(MotionFrame& frame, const Floats& cells) {
   constexpr float kDark = 8;  // Keeps the ratio of two blacks near 1.
-  const float gain = std::clamp(
-      typical((cell_means(frame_.luma, kCell) + kDark) / (cell_means(reference_.luma, kCell) + kDark)), 0.5F,
-      2.0F);
-  gain_step_ = gain / std::exchange(gain_, gain);
-  previous = brightened(previous, gain_step_);
+  constexpr float kMostGain = 2, kRelitBeyond = 0.1F;
+  const float gain = std::clamp(typical((cells + kDark) / (cell_means(background_, kCell) + kDark)),
+                                1 / kMostGain, kMostGain);
+  frame.exposure = background_exposure_ + std::log(gain);
+  previous_ = brightened(previous_, std::exp(frame.exposure - std::exchange(exposure_, frame.exposure)));
+  if (std::abs(gain - 1) < kRelitBeyond) return gain;
+  background_ = brightened(background_, gain);
+  background_exposure_ = frame.exposure;
+  return 1;
 }
 
-void BackgroundModel::find_changes(const Grey& previous) {
-  const Grey& luma = frame_.luma;
-  const Grey reference = brightened(reference_.luma, gain_);
-  changed = difference(luma, reference, slack_, floor());
-  changed_anyhow = difference(luma, reference, wide_slack_, 2 * floor());
-  changed_edges = edge_difference(luma, reference, slack_, floor() / 2 + 1);
-  moving = difference(luma, previous, slack_, floor());
-  foreground = difference(luma, brightened(empty_scene_, gain_), slack_, floor());
-  const int colour_floor = kColourFloor + floor() / 4;
-  changed_colour = cell_means(difference(frame_.blue, reference_.blue, colour_floor), kCell / 2) +
-                   cell_means(difference(frame_.red, reference_.red, colour_floor), kCell / 2);
-}
+MotionFrame BackgroundModel::see(SmallFrame small, double time, const std::vector<Box>& objects) {
+  MotionFrame frame(std::move(small));
+  frame.time = time;
+  Floats cells = cell_means(frame.luma, kCell);
+  if (continues(frame, cells)) {
+    follow_camera(frame, objects);
+  } else {
+    start(frame);
+  }
+  const float gain = follow_exposure(frame, cells);
+  // A light that comes on is not noise, so the estimate can only grow by steps.
+  const float difference_now = typical(cell_means(difference(frame.luma, previous_, 0), kCell));
+  noise_ += (std::min(difference_now, 2 * noise_ + 4) - noise_) * 0.2F;
+  frame.noise = noise_;
 
-void BackgroundModel::set_reference(const std::vector<Box>& objects) {
-  const Grey behind = brightened(empty_scene_, gain_);
-  empty_scene_ = frame_.luma;
-  for (const Box& box : objects) within(empty_scene_, box.grown(1.15F)) = within(behind, box.grown(1.15F));
-  reference_ = frame_;
-  measure_slack();
-  camera_.set_reference(frame_.luma, frame_.bounds, objects);
-  shifted_.setZero();
-  gain_ = 1;
-  foreground = difference(frame_.luma, empty_scene_, slack_, floor());
+  const Grey tolerance = slack(background_);
+  frame.foreground = difference(frame.luma, brightened(background_, gain), tolerance, frame.noise_floor());
+  frame.foreground_cells = cell_means(frame.foreground, kCell);
+  frame.motion_cells = cell_means(difference(frame.luma, previous_, tolerance, frame.noise_floor()), kCell);
+
+  levels_due_ = std::min(levels_due_ + (time - std::exchange(time_, time)) * kAbsorption, 255.0);
+  if (const int levels = static_cast<int>(levels_due_); levels > 0) {
+    Grey absorbed = approached(background_, brightened(frame.luma, 1 / gain), levels);
+    if (++absorptions_ % kSlowerUnderObjects != 0) {
+      for (const Box& box : objects) within(absorbed, box) = within(background_, box);
+    }
+    background_ = std::move(absorbed);
+    levels_due_ -= levels;
+  }
+  previous_ = frame.luma;
+  previous_cells_ = std::move(cells);
+  return frame;
 }
 
 }  // namespace offramp

@@ -1,54 +1,51 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "track/camera_motion.h"
-#include "track/small_frame.h"
+#include "track/motion_frame.h"
 
 namespace offramp {
 
-/// One camera's picture beside what it showed before: a frame ago, at the last detector run, and wherever it
-/// was last seen without objects. Shake and exposure are taken out first.
+/// What one camera shows when nothing is passing. It follows shake, pans and exposure, and notices cuts.
 class BackgroundModel {
  public:
-  explicit BackgroundModel(const SmallFrame& first);
-
-  /// Takes the next frame, which has the same size.
-  void advance(SmallFrame frame);
-  /// Makes the current frame the reference.
-  void set_reference(const std::vector<Box>& objects);
-
-  const SmallFrame& frame() const { return frame_; }
-  /// How the picture moved since the last frame, and since the reference.
-  const Eigen::Vector2f& camera_step() const { return camera_step_; }
-  const Eigen::Vector2f& camera_offset() const { return camera_.offset(); }
-  /// The ratio of this frame's brightness to the last one's, and to the reference's.
-  float gain_step() const { return gain_step_; }
-  float gain() const { return gain_; }
-  /// The usual difference between two frames, in grey levels.
-  float noise() const { return noise_; }
-
-  // Differences from the reference, the last frame and the background.
-  Grey changed, changed_edges, moving, foreground;
-  Grey changed_anyhow;    ///< Even if the picture has slipped or blurred by a few pixels.
-  Floats changed_colour;  ///< By cell.
+  /// `objects` are the boxes of the last frame, which say nothing of the camera's motion.
+  MotionFrame see(SmallFrame small, double time, const std::vector<Box>& objects);
+  /// The next frame will start a scene.
+  void forget_scene() { previous_.resize(0, 0); }
 
  private:
-  /// Differences up to this many grey levels are noise.
-  int floor() const;
-  void measure_slack();
-  /// Moves the last frame and the stored pictures to where the camera now looks.
-  void undo_camera_motion(Grey& previous);
-  /// Measures the gains, and lights the last frame like the current one.
-  void undo_exposure(Grey& previous);
-  void find_changes(const Grey& previous);
+  bool continues(const MotionFrame& frame, const Floats& cells) const;
+  void start(MotionFrame& frame);
+  void follow_camera(MotionFrame& frame, const std::vector<Box>& objects);
+  /// Returns how much brighter the frame is than the background.
+  float follow_exposure(MotionFrame& frame, const Floats& cells);
 
-  SmallFrame frame_, reference_;
-  Grey empty_scene_, slack_, wide_slack_;
+  // Of the last frame.
+  Grey previous_;
+  Floats previous_cells_;
+  Box bounds_;
+  int factor_ = 0;
+  double time_ = 0;
+  Eigen::Vector2f position_{0, 0};
+  float exposure_ = 0, noise_ = 0;
+
+  Grey background_;
+  float background_exposure_ = 0;
+  double levels_due_ = 0;
+  uint64_t absorptions_ = 0;
   CameraMotion camera_;
-  Eigen::Vector2f camera_step_{0, 0};
-  Eigen::Vector2i shifted_{0, 0};  ///< How far the stored pictures have been moved after the camera.
-  float gain_ = 1, gain_step_ = 1, noise_ = 0;
+  std::optional<double> landmarks_time_;
 };
+
+/// The median of a map, from a sample of its cells.
+float typical(const Floats& cells);
+
+/// The whole pixels by which to move a picture taken at one camera position, to line it up with another.
+inline Eigen::Vector2i pixel_step(const Eigen::Vector2f& from, const Eigen::Vector2f& to) {
+  return (to.array().round() - from.array().round()).cast<int>();
+}
 
 }  // namespace offramp

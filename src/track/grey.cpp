@@ -112,6 +112,13 @@ Grey brightened(const Grey& picture, float gain) {
   });
 }
 
+Grey approached(const Grey& picture, const Grey& goal, int levels) {
+  const auto most = static_cast<uint8_t>(std::min(levels, 255));
+  return generate(picture, 0, [from = picture.data(), to = goal.data(), most](Eigen::Index i) -> uint8_t {
+    return from[i] + smaller(less(to[i], from[i]), most) - smaller(less(from[i], to[i]), most);
+  });
+}
+
 void shift(Grey& picture, int across, int down, const Grey& fill) {
   if (across == 0 && down == 0) return;
   Grey moved = fill;

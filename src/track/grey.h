@@ -1,6 +1,7 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <cmath>
 #include <cstdint>
 
 #include "offramp/box.h"
@@ -26,6 +27,14 @@ auto within(Map& map, const Box& box) {
 using Edges = Eigen::Array4f;
 inline Edges edges_of(const Box& box) { return {box.x1, box.y1, box.x2, box.y2}; }
 inline Box box_of(const Edges& edges) { return {edges[0], edges[1], edges[2], edges[3]}; }
+inline Eigen::Vector2f centre_of(const Box& box) { return {(box.x1 + box.x2) / 2, (box.y1 + box.y2) / 2}; }
+inline Box moved(const Box& box, const Eigen::Vector2f& step) { return box.moved(step.x(), step.y()); }
+/// Of a square of the same area.
+inline float side_of(const Box& box) { return std::sqrt(box.area()); }
+/// The share of `box` that lies in `other`.
+inline float share_in(const Box& box, const Box& other) {
+  return box.intersection(other).area() / box.area();
+}
 /// How far each edge moves when it goes outward by the box's own width or height.
 inline Edges outward(const Box& box) { return {-box.width(), -box.height(), box.width(), box.height()}; }
 
@@ -45,6 +54,9 @@ Grey slack(const Grey& picture);
 Grey wide_slack(const Grey& picture);
 
 Grey brightened(const Grey& picture, float gain);
+
+/// Moves each pixel of `picture` toward that of `goal` by at most `levels`.
+Grey approached(const Grey& picture, const Grey& goal, int levels);
 
 /// Moves `picture` by whole pixels, and takes what comes into view from `fill`.
 void shift(Grey& picture, int across, int down, const Grey& fill);

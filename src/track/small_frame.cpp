@@ -152,20 +152,10 @@ SmallFrame::SmallFrame(const FrameView& frame) {
   shrink_channel(frame, interleaved ? 1 : 2, interleaved ? 1 : 0, factor, false, red);
 }
 
-std::vector<Detection> SmallFrame::shrunk(std::span<const Detection> boxes) const {
+Box SmallFrame::shrunk(const Box& box) const {
   constexpr float kLeastSide = 0.25F;  // Smaller boxes have no picture to follow.
-  std::vector<Detection> small(boxes.begin(), boxes.end());
-  for (Detection& found : small) {
-    Box& box = found.box = found.box.scaled(1.0F / factor, 1.0F / factor);
-    box.x2 = std::max(box.x2, box.x1 + kLeastSide);
-    box.y2 = std::max(box.y2, box.y1 + kLeastSide);
-  }
-  return small;
-}
-
-std::vector<Detection> SmallFrame::enlarged(std::vector<Detection> boxes) const {
-  for (Detection& found : boxes) found.box = found.box.scaled(factor, factor);
-  return boxes;
+  const Box small = box.scaled(1.0F / factor, 1.0F / factor);
+  return small.joined(Box{0, 0, kLeastSide, kLeastSide}.moved(small.x1, small.y1));
 }
 
 }  // namespace offramp

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <span>
-#include <vector>
-
 #include "offramp/frame.h"
 #include "track/grey.h"
 
@@ -18,13 +15,16 @@ struct SmallFrame {
   explicit SmallFrame(const FrameView& frame);
 
   // Boxes from the frame's pixels to those of `luma`, and back.
-  std::vector<Detection> shrunk(std::span<const Detection> boxes) const;
-  std::vector<Detection> enlarged(std::vector<Detection> boxes) const;
+  Box shrunk(const Box& box) const;
+  Box enlarged(const Box& box) const { return box.scaled(factor, factor); }
 
   int factor;  ///< The frame's pixels to one of `luma`, each way.
   Box bounds;  ///< The frame, in the pixels of `luma`.
   Grey luma;
   Grey blue, red;  ///< Colour differences, at half the size of `luma`.
 };
+
+/// From the small frame's pixels.
+inline Box in_cells(const Box& box) { return box.scaled(1.0F / SmallFrame::kCell, 1.0F / SmallFrame::kCell); }
 
 }  // namespace offramp

@@ -1,195 +1,179 @@
 #include "track/track.h"
 
 #include <cmath>
+#include <ranges>
 
 namespace offramp {
 namespace {
 
-using Line = Eigen::Array<float, kPatchSide, 1>;
+constexpr double kSecondsToRest = 2, kSecondsToConfirm = 0.5, kSecondsOfYouth = 1;
+/// A path counts for 1/e as much if it ends this far from the next hit, as 1 - IoU.
+constexpr float kUsualDrift = 0.4F;
+/// The say of a straight line between two hits, beside that of a path that ends right on them.
+constexpr float kLineWeight = 0.1F;
+/// The share of a new box's appearance that its track takes on.
+constexpr float kAppearanceRate = 0.25F;
 
-Line from_centre() { return Line::LinSpaced(-1 + 1.0F / kPatchSide, 1 - 1.0F / kPatchSide); }
+/// Blends the paths from two hits, each bent so as to end on the other, and the straight line between them.
+void fill_in(const FrameWindow& frames, const MotionFrame& frame, Sighting& from, Sighting& to,
+             TrackPoint& point) {
+  const Box& bounds = frame.bounds;
+  // What lies before the window is settled, and its first frame stands in for an earlier hit.
+  const MotionFrame& start = frames[std::max(from.frame, frames.first().index)];
+  const Box first = from.forward->at(frames, start.index).box.intersection(bounds);
+  const Box& last = to.detection.box;
+  const float along =
+      to.time > start.time ? static_cast<float>((frame.time - start.time) / (to.time - start.time)) : 0.5F;
+  const PathPoint forward = from.forward->at(frames, frame.index),
+                  backward = to.backward->at(frames, frame.index);
+  const Box forward_end = from.forward->at(frames, to.frame).box.intersection(bounds);
+  const Box backward_end = to.backward->at(frames, start.index).box.intersection(bounds);
+  const Box ahead = forward.box.intersection(bounds), behind = backward.box.intersection(bounds);
 
-Patch outer(const Line& down, const Line& across) { return down.matrix() * across.matrix().transpose(); }
+  const Eigen::Vector2f shake = frame.camera - start.camera - (to.camera - start.camera) * along;
+  const Box line = moved(box_of(edges_of(first) * (1 - along) + edges_of(last) * along), shake);
+  const float forward_drift = 1 - iou(forward_end, last), backward_drift = 1 - iou(backward_end, first);
+  const auto weight = [](float drift, float distance) {
+    return std::exp(-std::pow(drift / kUsualDrift, 2.0F) * distance) * (1 - distance);
+  };
+  const float forward_weight = weight(forward_drift, along),
+              backward_weight = weight(backward_drift, 1 - along);
 
-/// `box`, carried along by the motion that takes `from` to `to`.
-Box carried(const Box& box, const Box& from, const Box& to) {
-  return box.moved(-from.x1, -from.y1)
-      .scaled(to.width() / from.width(), to.height() / from.height())
-      .moved(to.x1, to.y1);
-}
-
-Eigen::Array<bool, 4, 1> touching(const Box& box, const Box& bounds) {
-  const float margin = std::min(1 + bounds.width() / 200, std::min(box.width(), box.height()) / 4);
-  return (edges_of(box) - edges_of(bounds)) * Edges(1, 1, -1, -1) < margin;
-}
-
-/// For each border of the frame, the mean foreground along the part that lies beside `box`.
-Edges foreground_at_border(const BackgroundModel& background, const Box& box) {
-  constexpr float kDepth = 4;
-  const Box& bounds = background.frame().bounds;
-  const Box strips[] = {{0, box.y1, kDepth, box.y2},
-                        {box.x1, 0, box.x2, kDepth},
-                        {bounds.x2 - kDepth, box.y1, bounds.x2, box.y2},
-                        {box.x1, bounds.y2 - kDepth, box.x2, bounds.y2}};
-  return Edges::NullaryExpr([&](Eigen::Index edge) {
-    const auto strip = within(background.foreground, strips[edge]);
-    return strip.size() > 0 ? strip.cast<float>().mean() : 0;
-  });
+  const Box blend = box_of(
+      ((edges_of(ahead) + (edges_of(last) - edges_of(forward_end)) * along) * forward_weight +
+       (edges_of(behind) + (edges_of(first) - edges_of(backward_end)) * (1 - along)) * backward_weight +
+       edges_of(line) * kLineWeight) /
+      (forward_weight + backward_weight + kLineWeight));
+  point.box = blend.area() > 0 ? blend : line.area() > 0 ? line : last;
+  const bool is_early = frame.index - from.frame < to.frame - frame.index;
+  point.nearest = is_early ? &from : &to;
+  point.path = is_early ? forward : backward;
+  point.disagreement = 1 - iou(ahead, behind);
+  point.drift = std::min(forward_drift, backward_drift);
 }
 
 }  // namespace
 
-Track::Track(const Detection& found, const BackgroundModel& background)
-    : detection_(found),
-      filter_(found.box),
-      box_(found.box),
-      cut_(touching(found.box, background.frame().bounds)) {
-  record_.mean_score = record_.lasting_score = found.score;
-  record_.shape = std::log(found.box.width() / found.box.height());
-  record_.error = 0.3F;
-  lagging_ = found.box.moved(found.box.width(), 0);
-  constexpr float kLeastForeground = 0.1F;
-  if (Silhouette(background.foreground, found.box).inside < kLeastForeground)
-    frames_at_rest_ = kFramesToSettle;
+Track::Track(const Check& first, const std::optional<Check>& earlier, std::optional<int64_t> elder)
+    : key_(first.hit->serial),
+      elder_(elder),
+      last_hit_(first.hit),
+      filter_(centre_of(last_hit_->detection.box) - last_hit_->camera),
+      appearance_(last_hit_->appearance),
+      rest_(moved(last_hit_->detection.box, -last_hit_->camera)) {
+  if (earlier) checks_.push_back(*earlier);
+  checks_.push_back(first);
+  record_.born_at = first.time;
+  record_.recent_strength = record_.whole_strength = last_hit_->strength;
+  note_strength(last_hit_->strength);
+  vote(*last_hit_);
 }
 
-/// A sample counts for more near the centre, in the foreground, and where it has held steady.
-Patch Track::weights(const Box& bounds) const {
-  const auto along = [](float begin, float end, float limit) -> Line {
-    const Line place = (begin + end) / 2 + from_centre() * (end - begin) / 2;
-    return (1 - 0.6F * from_centre().square()) * (place > 0 && place < limit).cast<float>();
-  };
-  return outer(along(anchor_.y1, anchor_.y2, bounds.y2), along(anchor_.x1, anchor_.x2, bounds.x2)) *
-         (evidence_.latest.mask + 0.1F) / (1 + unsteadiness_ / 10);
+void Track::note_strength(float strength) {
+  constexpr float kRecentShare = 0.4F;
+  constexpr int kLastingRuns = 30;
+  record_.recent_strength += (strength - record_.recent_strength) * kRecentShare;
+  record_.lasting_strength +=
+      (strength - record_.lasting_strength) / static_cast<float>(std::min(record_.hits + 1, kLastingRuns));
 }
 
-std::optional<Box> Track::find_moved(const BackgroundModel& background, const Box& resting) {
-  constexpr float kLeastTexture = 5, kLeastReach = 3, kMostReach = 12;
-  constexpr int kRefinements = 3;
-  const Grey& luma = background.frame().luma;
-  const Patch trusted = weights(background.frame().bounds);
-  evidence_.contrast = contrast(look_, trusted);
-  const float texture = evidence_.contrast + kLeastTexture;
-  std::optional<Box> found;
-  Patch seen = patch_of(luma, resting);
-  if (mismatch(look_, seen, trusted) >= 0.08F * texture + 0.3F * background.noise()) {
-    const float reach =
-        kLeastReach + kPatchSide * (2 * filter_.velocity_doubt() + filter_.velocity().norm() / 2);
-    found =
-        search(luma, look_, trusted, anchor_, static_cast<int>(std::min(kMostReach, reach)), texture / 10);
-    for (int step = 0; step < kRefinements; ++step)
-      found = refine(look_, patch_of(luma, *found), trusted, *found, true);
-    seen = patch_of(luma, *found);
-  }
-  evidence_.mismatch = mismatch(look_, seen, trusted) / texture;
-  evidence_.worst_mismatch = std::max(evidence_.worst_mismatch, evidence_.mismatch);
-  evidence_.summed_mismatch += found ? evidence_.mismatch : 0;
-  evidence_.wear = mismatch(first_look_, seen, trusted) / texture;
-  evidence_.swerve += 1 - iou(found.value_or(resting), anchor_);
-  return found;
-}
-
-/// Only while it moves: at rest the look stays as it was, so that the slowest creep adds up to a move.
-void Track::learn_look(const BackgroundModel& background) {
-  const Patch change = patch_of(background.frame().luma, anchor_) - look_;
-  unsteadiness_ += (change.abs() - unsteadiness_) * 0.3F;
-  look_ += change * 0.2F;
-  evidence_.moving = Silhouette(background.moving, anchor_);
-  evidence_.latest = Silhouette(background.foreground, anchor_);
-  const Box fitted = evidence_.latest.fitted(anchor_, evidence_.first);
-  filter_.place(carried(filter_.box(), anchor_, fitted));
-  anchor_ = fitted;
-}
-
-void Track::follow(const BackgroundModel& background) {
-  constexpr float kPoorMismatch = 0.4F, kAtRest = 0.1F, kLagFrames = 25;
-  const Eigen::Vector2f& camera = background.camera_step();
-  patience_ -= patience_ > 0 ? 1 : 0;
-  evidence_.start = evidence_.start.moved(camera.x(), camera.y());
-  evidence_.moving = {};
-  look_ *= background.gain_step();
-  first_look_ *= background.gain_step();
-
-  const Box resting = anchor_.moved(camera.x(), camera.y());
-  const Box before = filter_.box();
-  filter_.predict(camera);
-  const Box predicted = filter_.box();
-  anchor_ = carried(anchor_, before, predicted);
-  const std::optional<Box> moved = find_moved(background, resting);
-  filter_.see_motion(anchor_, moved.value_or(resting),
-                     moved ? 1 + std::pow(evidence_.mismatch / kPoorMismatch, 3.0F) : kAtRest);
-  filter_.slip(kAtRest + (moved ? 2 * evidence_.mismatch + 3 * filter_.velocity().norm() : 0));
-  anchor_ = carried(anchor_, predicted, filter_.box());
-  if (moved) learn_look(background);
-  keep_cut_edges(background);
-  box_ = filter_.box();
-  frames_at_rest_ = iou(box_, evidence_.start) < 0.8F ? 0 : std::min(frames_at_rest_ + 1, kFramesToSettle);
-  lagging_ = box_of(edges_of(lagging_) + (edges_of(box_) - edges_of(lagging_)) / kLagFrames);
-}
-
-/// While an object comes in, more of it comes into view, until the border is clear.
-void Track::keep_cut_edges(const BackgroundModel& background) {
-  constexpr float kClearedShare = 0.4F;
-  if (!is_cut()) return;
-  cut_ = cut_ && foreground_at_border(background, filter_.box()) >= kClearedShare * first_at_border_;
-  const Edges now = edges_of(filter_.box());
-  const Edges start = edges_of(evidence_.start);
-  filter_.place(box_of((cut_ && (start - now) * outward(filter_.box()) > 0).select(start, now)));
-}
-
-void Track::adjust(const Edges& shares) {
-  // The picture places a large box better than the network does.
-  constexpr float kLargeSide = 40;
-  adjustment_ = shares.max(-0.4F).min(1) * std::min(1.0F, kLargeSide / std::sqrt(filter_.box().area()));
-  const Box before = filter_.box();
-  box_ = box_of(edges_of(before) + adjustment_ * outward(before));
-}
-
-void Track::note_score(float score) {
-  record_.mean_score += (score - record_.mean_score) * 0.4F;
-  record_.lasting_score +=
-      (score - record_.lasting_score) / static_cast<float>(std::min(record_.hits + 1, 30));
-}
-
-void Track::hit(const Detection& found, const BackgroundModel& background) {
-  const Box& bounds = background.frame().bounds;
-  const float overlap = iou(box().intersection(bounds), found.box);
-  record_.error += (1 - overlap - record_.error) * 0.5F;
-  note_score(found.score);
-  record_.misses = 0;
+void Track::vote(const Sighting& finding) {
+  constexpr float kFade = 0.97F;  // A run. So a wrong start does not last for ever.
   ++record_.hits;
-  detection_ = found;
-  cut_ = touching(found.box, bounds);
-  if (const Box visible = box().intersection(bounds); visible.area() > 0) filter_.place(visible);
-  // Small and faint boxes jitter most.
-  filter_.see_box(found.box, 0.5F + 10 / std::sqrt(found.box.area()) + 6 * (1 - found.score));
-  if (iou(box(), found.box) < 0.55F) filter_.place(found.box);
-  box_ = filter_.box();
-  surprise_ = (edges_of(found.box) - edges_of(box_)) / outward(box_);
-  record_.shape += (std::log(found.box.width() / found.box.height()) - record_.shape) * 0.2F;
+  record_.clear_hits += finding.is_clear() ? 1 : 0;
+  // An object that is only partly in view often gets several boxes, each for a moment.
+  if (finding.is_clear() && !finding.is_part && !elder(finding.time)) {
+    record_.first_clear_at = record_.first_clear_at.value_or(finding.time);
+    record_.is_confirmed |= (finding.strength >= kSureScore && !finding.is_cut) ||
+                            (finding.time - *record_.first_clear_at >= kSecondsToConfirm &&
+                             record_.recent_strength >= kUsualMinScore);
+  }
+  auto own = std::ranges::find(votes_, finding.detection.class_id,
+                               [](const Vote& vote) { return vote.finding.detection.class_id; });
+  if (own == votes_.end()) own = votes_.insert(own, {finding});
+  if (finding.is_clear() || !own->finding.is_clear()) own->finding = finding;
+  for (Vote& vote : votes_) vote.weight *= kFade;
+  own->weight += finding.strength * finding.strength;
+  winner_ =
+      std::ranges::max_element(
+          votes_, {}, [](const Vote& vote) { return std::pair(vote.finding.is_clear(), vote.weight); }) -
+      votes_.begin();
+  float alike = 0, all = 0;
+  for (const Vote& vote : votes_) {
+    all += vote.weight;
+    alike += same_class(vote.finding.detection, verdict().detection) ? vote.weight : 0;
+  }
+  record_.purity = alike / all;
 }
 
-void Track::miss(int patience) {
-  patience_ = record_.misses == 0 ? patience : std::min(patience, patience_);
-  filter_.place(box_);
-  surprise_.setZero();
-  ++record_.misses;
-  note_score(0);
+bool Track::has_had_class_of(const Detection& found) const {
+  return std::ranges::any_of(votes_,
+                             [&](const Vote& vote) { return same_class(vote.finding.detection, found); });
 }
 
-void Track::restart(const BackgroundModel& background) {
-  // A speck is followed together with what surrounds it.
-  constexpr float kLeastSide = 6;
-  const Edges sides = outward(box_).abs();
-  anchor_ = box_of(edges_of(box_) + (kLeastSide - sides).max(0) / 2 * outward(box_).sign());
-  look_ = first_look_ = patch_of(background.frame().luma, anchor_);
-  if (is_cut()) first_at_border_ = foreground_at_border(background, box_);
-  const Silhouette silhouette(background.foreground, anchor_);
-  evidence_ = {.start = box_, .first = silhouette, .latest = silhouette, .moving = {}};
+void Track::hit(const Check& check, const Box& followed) {
+  const Sighting* const sighting = check.hit.get();
+  const Box box = moved(sighting->detection.box, -sighting->camera);
+  filter_ = filter_.predicted(sighting->time - last_hit_->time);
+  filter_.correct(centre_of(box));
+  appearance_ += (sighting->appearance - appearance_) *
+                 std::max(kAppearanceRate, 1 / static_cast<float>(record_.hits + 1));
+  if (iou(box, rest_) < 0.7F) {
+    rest_ = box;
+    record_.moved_at = sighting->time;
+  }
+  record_.error += (1 - iou(followed, sighting->detection.box) - record_.error) / 2;
+  record_.misses = 0;
+  note_strength(sighting->strength);
+  vote(*sighting);
+  if (check.is_whole) record_.whole_strength = sighting->strength;
+  checks_.push_back(check);
+  last_hit_ = check.hit;
 }
 
-bool Track::is_parked() const { return record_.hits >= 3 && !is_moving() && evidence_.wear < 0.3F; }
+void Track::miss(const Check& check) {
+  if (record_.misses++ == 0) record_.lost_since = check.time;
+  if (check.is_whole) record_.whole_strength = 0;
+  note_strength(0);
+  checks_.push_back(check);
+}
 
-bool Track::is_moving() const { return iou(lagging_, box()) < 0.7F; }
+void Track::forget_until(int64_t frame) {
+  const int64_t last = checks_.back().frame;
+  std::erase_if(checks_, [&](const Check& check) { return check.hit != last_hit_ && check.frame != last; });
+  last_hit_->backward.reset();
+  last_hit_->forward->forget_until(frame);
+}
+
+std::optional<int64_t> Track::elder(double time) const {
+  return time - record_.born_at < kSecondsOfYouth ? elder_ : std::nullopt;
+}
+
+bool Track::is_moving(double time) const { return time - record_.moved_at < kSecondsToRest; }
+
+std::optional<TrackPoint> Track::at(const FrameWindow& frames, int64_t frame) const {
+  const auto later = std::ranges::upper_bound(checks_, frame, {}, &Check::frame);
+  if (later == checks_.begin() && !later->hit) return std::nullopt;
+  const auto first_hit = [](auto&& checks) -> Sighting* {
+    const auto check = std::ranges::find_if(checks, [](const Check& one) { return one.hit != nullptr; });
+    return check == checks.end() ? nullptr : check->hit.get();
+  };
+  Sighting* const from = first_hit(std::ranges::subrange(checks_.begin(), later) | std::views::reverse);
+  Sighting* const to = first_hit(std::ranges::subrange(later, checks_.end()));
+  TrackPoint point{.box = {},
+                   .before = later == checks_.begin() ? nullptr : &later[-1],
+                   .after = later == checks_.end() ? nullptr : &*later,
+                   .from = from,
+                   .to = to,
+                   .nearest = from != nullptr ? from : to,
+                   .path = {}};
+  if (from != nullptr && to != nullptr && from->frame != frame) {
+    fill_in(frames, frames[frame], *from, *to, point);
+  } else {
+    point.path = (from != nullptr ? from->forward : to->backward)->at(frames, frame);
+    point.box = point.path.box;
+  }
+  return point;
+}
 
 }  // namespace offramp

@@ -1,96 +1,121 @@
 #pragma once
 
-#include <optional>
+#include <map>
+#include <memory>
+#include <vector>
 
-#include "track/background_model.h"
+#include "offramp/agreement.h"
+#include "track/appearance.h"
 #include "track/kalman_filter.h"
-#include "track/silhouette.h"
+#include "track/path.h"
 
 namespace offramp {
 
-/// One object, followed from frame to frame. Its boxes are in the small frame's pixels.
+/// One of the detector's boxes.
+struct Finding {
+  Detection detection;
+  /// Its score, on a scale that puts its class's minimum at `kUsualMinScore`.
+  float strength;
+
+  bool is_clear() const { return strength >= kUsualMinScore; }
+};
+
+/// A finding in the small frame's pixels, and where the picture leads from it in each direction.
+struct Sighting : Finding {
+  int64_t serial;
+  int64_t frame;
+  double time;
+  Eigen::Vector2f camera;
+  Appearance appearance;
+  bool is_cut;   ///< By the frame's border.
+  bool is_part;  ///< It lies within a better box of its class.
+  std::optional<Path> forward{}, backward{};
+};
+
+/// A detector run that could have seen a track.
+struct Check {
+  int64_t frame = 0;
+  double time = 0;
+  bool is_whole = true;             ///< Otherwise it saw regions, in which scores are less sure.
+  std::shared_ptr<Sighting> hit{};  ///< Null if it did not.
+};
+
+/// What the detector has said of a track.
+struct TrackRecord {
+  int hits = 0, clear_hits = 0;
+  double born_at = 0;
+  int misses = 0;          ///< Runs since the last hit.
+  double lost_since = 0;   ///< The time of the first of those.
+  double moved_at = -1e9;  ///< When it was last found away from where it had rested.
+  bool is_confirmed = false;
+  std::optional<double> first_clear_at{};
+  float whole_strength = 0;    ///< In the last whole run, or at its start if none has been since.
+  float recent_strength = 0;   ///< Over the last few runs; a miss counts as 0.
+  float lasting_strength = 0;  ///< The same over some tens of runs.
+  float error = 0.3F;          ///< A running mean of 1 - IoU between the followed box and the next hit.
+  float purity = 1;            ///< The share of the votes that its class has.
+};
+
+/// A track in one frame.
+struct TrackPoint {
+  Box box;                      ///< Perhaps partly outside the frame.
+  const Check *before, *after;  ///< The nearest at or before the frame, and after it. One may be null.
+  const Sighting *from, *to;    ///< The same for hits.
+  const Sighting* nearest;      ///< Of those two.
+  PathPoint path;               ///< From the nearest.
+  float disagreement = 0;       ///< 1 - IoU between the paths from both sides.
+  float drift = 0;              ///< 1 - IoU between the better path's end and the hit there.
+};
+
+/// One object. Its boxes are in the small frame's pixels. Copies share the sightings.
 class Track {
  public:
-  /// What the picture has shown since the detector last ran.
-  struct Evidence {
-    Box start;                 ///< Where it was then, moved with the camera.
-    Silhouette first, latest;  ///< Against the background.
-    Silhouette moving;         ///< Against the last frame.
-    float contrast = 0;
-    float mismatch = 0;  ///< With its look a frame ago, relative to the contrast.
-    float worst_mismatch = 0, summed_mismatch = 0;
-    float wear = 0;    ///< The mismatch with its look then.
-    float swerve = 0;  ///< The summed departures from the predicted motion, in sides.
-  };
+  /// `earlier` is the last run that would have seen it, had it been there.
+  Track(const Check& first, const std::optional<Check>& earlier, std::optional<int64_t> elder);
 
-  /// What the detector has said of it.
-  struct Record {
-    int hits = 1, misses = 0;  ///< Runs that found it, and runs since the last of those.
-    float mean_score = 0;      ///< Over the last few runs; a miss counts as 0.
-    float lasting_score = 0;   ///< The same over some tens of runs.
-    float shape = 0;           ///< A running mean of the logarithm of its width over its height.
-    float error = 0;           ///< A running mean of 1 - IoU between its box and the detector's.
-  };
+  /// `followed` is where its path had led.
+  void hit(const Check& check, const Box& followed);
+  void miss(const Check& check);
+  /// Forgets what matters only before that frame.
+  void forget_until(int64_t frame);
 
-  Track(const Detection& found, const BackgroundModel& background);
+  /// Between two hits, it is filled in from both sides. Empty before the track began.
+  std::optional<TrackPoint> at(const FrameWindow& frames, int64_t frame) const;
 
-  void follow(const BackgroundModel& background);
-  void hit(const Detection& found, const BackgroundModel& background);
-  /// It may go unseen for `patience` more frames.
-  void miss(int patience);
-  bool is_overdue() const { return record_.misses > 0 && patience_ <= 0; }
-  /// Once the background model has its new reference, after `hit` or `miss`.
-  void restart(const BackgroundModel& background);
-
-  /// Perhaps partly outside the frame.
-  const Box& box() const { return box_; }
-  /// Moves the edges of the filter's box outward, by these shares of its sides.
-  void adjust(const Edges& shares);
-  const Edges& adjustment() const { return adjustment_; }
-
-  /// How far outside the box the detector last put each edge, in the same unit.
-  const Edges& last_surprise() const { return surprise_; }
-  const Eigen::Array<bool, 4, 1>& cut_edges() const { return cut_; }
+  /// Lasts as long as the track does.
+  int64_t key() const { return key_; }
+  Sighting& last_hit() const { return *last_hit_; }
+  const TrackRecord& record() const { return record_; }
   const KalmanFilter& filter() const { return filter_; }
-  const Detection& detection() const { return detection_; }
-  const Evidence& evidence() const { return evidence_; }
-  const Record& record() const { return record_; }
-  /// Whether the detector's box ended at an edge of the frame, so that more of the object may lie beyond.
-  bool is_cut() const { return cut_.any(); }
-  /// Whether it has lately moved by a good part of its size.
-  bool is_moving() const;
-  /// Whether it has been found in one place for several runs, and still looks the same.
-  bool is_parked() const;
-  /// Whether it was always there, like a couch, or has long been at rest. Change in its box is somebody
-  /// else's.
-  bool is_fixture() const { return frames_at_rest_ >= kFramesToSettle; }
+  const Appearance& appearance() const { return appearance_; }
+  /// The latest clear finding of the class that it mostly had; until there is one, a faint one.
+  const Finding& verdict() const { return votes_[winner_].finding; }
+  bool has_had_class_of(const Detection& found) const;
+  bool is_moving(double time) const;
+  /// While it is young, the key of the track on whose object it seemed to begin.
+  std::optional<int64_t> elder(double time) const;
 
-  int id = -1;  ///< Until it is first reported.
-  float reported_score = 0;
-  bool shown = false;
+  bool shown = false;  ///< In the last frame that was judged.
 
  private:
-  static constexpr int kFramesToSettle = 750;
+  struct Vote {
+    Finding finding;
+    float weight = 0;
+  };
 
-  Patch weights(const Box& bounds) const;
-  /// Where `look_` has gone from `resting`, if it has moved. It notes how well the picture matched.
-  std::optional<Box> find_moved(const BackgroundModel& background, const Box& resting);
-  void learn_look(const BackgroundModel& background);
-  void note_score(float score);
-  void keep_cut_edges(const BackgroundModel& background);
+  void note_strength(float strength);
+  void vote(const Sighting& finding);
 
-  Detection detection_;
-  KalmanFilter filter_;
-  Box box_;
-  Edges adjustment_ = Edges::Zero(), surprise_ = Edges::Zero();
-  Box anchor_;  ///< Where `look_` lies now.
-  Patch look_, first_look_, unsteadiness_ = Patch::Zero();
-  Eigen::Array<bool, 4, 1> cut_;
-  Edges first_at_border_ = Edges::Zero();
-  Evidence evidence_;
-  Record record_;
-  int patience_ = 0, frames_at_rest_ = 0;
-  Box lagging_;  ///< Trails the box by about a second.
+  int64_t key_;
+  std::optional<int64_t> elder_;
+  std::vector<Check> checks_;
+  std::shared_ptr<Sighting> last_hit_;
+  TrackRecord record_;
+  KalmanFilter filter_;  ///< With the camera's motion taken out.
+  Appearance appearance_;
+  Box rest_;  ///< Where it has been since it last moved, likewise.
+  std::vector<Vote> votes_;
+  size_t winner_ = 0;
 };
 
 }  // namespace offramp

@@ -22,7 +22,7 @@ std::vector<Detection> find_bright(const FrameView& frame) {
              std::max<float>(box.y2, y + 1)};
     }
   }
-  return box.area() > 0 ? std::vector<Detection>{{box}} : std::vector<Detection>{};
+  return std::vector<Detection>(box.area() > 0 ? 1 : 0, {box});
 }
 
 TEST(Regions, GiveBoxesInTheFramesPixels) {

@@ -5,6 +5,8 @@
 #include <random>
 
 #include "backends/native/store/exits_file.h"
+#include "base/tensor_file.h"
+#include "gate/stored_tiny_teem.h"
 #include "gate/tiny_teem.h"
 
 namespace offramp::tiny {
@@ -184,19 +186,24 @@ Json calibration(const EarlyExitModel& classifier) {
 
 Json gate() {
   Layout layout;
-  for (int subject = 0; const char* name : {"tracks", "spots", "frame", "edges"}) {
+  Json description;
+  for (const auto& [subject, name] :
+       {std::pair(kTracks, "tracks"), {kSpots, "spots"}, {kWholeFrame, "frame"}}) {
+    description["features"][name] = feature_names(subject);
     for (int index = 0; index < TinyTeem::kLayers; ++index) {
-      const int inputs = index == 0 ? GateFeatures::kCounts[subject] : TinyTeem::outputs(subject, index - 1);
-      layout.layer(concat(name, ".", index), {TinyTeem::outputs(subject, index), inputs});
+      const int inputs =
+          index == 0 ? static_cast<int>(feature_names(subject).size()) : TinyTeem::outputs(index - 1);
+      layout.layer(concat(name, ".", index), {TinyTeem::outputs(index), inputs});
     }
-    ++subject;
   }
-  return {{"description", Json::object()}, {"tensors", layout.tensors}};
+  return {{"description", description}, {"tensors", layout.tensors}};
 }
 
 void write_trained(const fs::path& file, const Json& trained) {
   ExitsFile{trained.at("description"), random_tensors(trained.at("tensors"))}.write(file.parent_path(),
                                                                                     file.filename().c_str());
+  if (file.filename() == kTinyTeemFile)
+    TrainedFile::read(file).write(file, 2);  // Version 1's weights are not read.
 }
 
 EarlyExitModel make_model(const fs::path& folder, Kind kind) {

@@ -3,6 +3,8 @@
 
 #include <random>
 
+#include "gate/run_planner.h"
+#include "image/reduce.h"
 #include "offramp/gate.h"
 #include "support.h"
 #include "track/camera_motion.h"
@@ -94,22 +96,71 @@ TEST(CameraMotion, FollowsAPanAndIgnoresAnObject) {
   EXPECT_LT((camera.offset() - Eigen::Vector2f(12.5F, -5)).norm(), 0.7);
 }
 
-TEST(KalmanFilter, SteadiesAJitteringDetector) {
-  const Box truth{100, 100, 140, 200};
+TEST(KalmanFilter, PredictsInRealTimeWhateverTheGaps) {
+  const Eigen::Vector2f velocity(30, -10);
   std::mt19937 random(3);
   std::normal_distribution<float> jitter(0, 2);
-  KalmanFilter filter(truth);
-  float raw = 0, filtered = 0;
-  for (int frame = 0; frame < 200; ++frame) {
-    const Box before = filter.box();
-    filter.predict({0, 0});
-    filter.see_motion(filter.box(), before, 0.1F);
-    filter.slip(0.1F);
-    const Box detected = truth.moved(jitter(random), jitter(random));
-    filter.see_box(detected, 1);
-    raw += 1 - iou(detected, truth), filtered += 1 - iou(filter.box(), truth);
+  for (const double usual_gap : {1 / 30.0, 0.2, 1.0}) {
+    KalmanFilter filter({0, 0});
+    double time = 0;
+    while (time < 6) {
+      const double gap = usual_gap * static_cast<double>(1 + random() % 2);
+      filter = filter.predicted(gap);
+      filter.correct(velocity * (time += gap) + Eigen::Vector2f(jitter(random), jitter(random)));
+    }
+    const KalmanFilter later = filter.predicted(1);
+    EXPECT_LT((later.centre() - velocity * (time + 1)).norm(), 20);  // Half its side.
+    EXPECT_GT(later.log_likelihood(velocity * (time + 1), 40), later.log_likelihood(velocity * time, 40));
   }
-  EXPECT_LT(filtered, raw / 2);
+}
+
+TEST(RunPlanner, RegionsLieOnTheGridHoldTheirStakesAndBeatAWholeRun) {
+  std::mt19937 random(5);
+  const auto uniform = [&](float most) { return std::uniform_real_distribution<float>(0, most)(random); };
+  const Box bounds{0, 0, 1920, 1080};
+  const RunPlanner planner(RegionGrid{{0, -4, 32, 28}, 60 * 34}, bounds);
+  for (int round = 0; round < 200; ++round) {
+    std::vector<Stake> stakes(1 + random() % 3);
+    for (Stake& stake : stakes)
+      stake = {Box{0, 0, 10 + uniform(90), 10 + uniform(150)}.moved(uniform(1800), uniform(900)), 0.3};
+    const RunPlan plan = planner.plan(stakes, 0, 1);
+    ASSERT_FALSE(plan.regions.empty());
+    EXPECT_LT(planner.share(plan.regions), 0.6);
+    EXPECT_GT(plan.benefit, static_cast<double>(stakes.size()) * 0.3 - 1);
+    for (const Stake& stake : stakes) EXPECT_FALSE(planner.is_cut(stake.box, plan.regions));
+    for (const Box& region : plan.regions) {
+      EXPECT_EQ(region.intersection(bounds), region);
+      EXPECT_EQ(std::fmod(region.x1, 32), 0);
+      EXPECT_TRUE(region.y1 == 0 || std::fmod(region.y1, 32) == 28);
+    }
+  }
+  EXPECT_TRUE(planner.plan({{bounds.grown(0.9F), 2}}, 0, 1).regions.empty());
+  EXPECT_LT(planner.plan({{{0, 0, 30, 30}, 0.001}}, 0, 1).benefit, 0);
+}
+
+TEST(Reduced, KeepsARampInEveryFormat) {
+  const Size size{121, 91};
+  for (const PixelFormat format :
+       {PixelFormat::rgb, PixelFormat::grey, PixelFormat::nv12, PixelFormat::i420}) {
+    std::vector<uint8_t> bytes(size_t{4} * size.width * size.height);
+    const FrameView frame = FrameView::packed(bytes.data(), size, format);
+    const auto each_sample = [](const FrameView& view, const auto& visit) {
+      for (int plane = 0; plane < view.plane_count(); ++plane) {
+        const auto [width, height] = view.plane_size(plane);
+        const int channels = view.bytes_per_pixel(plane);
+        for (int at = 0; at < width * height * channels; ++at) {
+          const int y = at / channels / width, x = at / channels % width;
+          visit(view.planes[plane].data + y * view.planes[plane].stride + at % (width * channels),
+                100 * (x + 0.5) / width + 100 * (y + 0.5) / height + 20 * (at % channels));
+        }
+      }
+    };
+    each_sample(frame, [&](const uint8_t* sample, double level) {
+      bytes[sample - bytes.data()] = std::lround(level);
+    });
+    each_sample(reduced(frame, {47, 33}).view,
+                [](const uint8_t* sample, double level) { ASSERT_NEAR(*sample, level, 1.1); });
+  }
 }
 
 TEST(Gate, FollowsASquareInABottomUpBufferThatIsReused) {

@@ -1,11 +1,19 @@
+import itertools
 import os
 from pathlib import Path
 
 import pytest
 from exports import EXPORTS
+from stage import Clip
 from support import CLIP, ffmpeg, frames_of
 
 import offramp
+
+
+def pytest_configure():
+    """The hub's client overflows on a timeout of more than 24 days."""
+    if seconds := os.environ.get("HF_HUB_ETAG_TIMEOUT"):
+        os.environ["HF_HUB_ETAG_TIMEOUT"] = str(min(int(seconds), 2_000_000))
 
 
 @pytest.fixture(scope="session")
@@ -67,3 +75,14 @@ def walkers(tmp_path_factory):
 @pytest.fixture(scope="session")
 def walker_frames(walkers):
     return frames_of(walkers, 384, 256)
+
+
+@pytest.fixture(scope="session")
+def junction(data):
+    """The first 300 frames of a clip, and its true boxes."""
+    video = data / "video/pets09-s2l1.mp4"
+    truth = offramp.find_scenes(video)[0].read_truth()
+    return Clip(
+        list(itertools.islice(offramp.read_frames(video), 300)),
+        [[d.box for d in truth[n]] for n in range(300)],
+    )

@@ -93,6 +93,11 @@ class Played:
         )
 
     @property
+    def agreement(self):
+        reference = [[offramp.Detection(box) for box in boxes] for boxes in self.truth]
+        return offramp.agreement([result.detections for result in self.results], reference)
+
+    @property
     def ids(self):
         return {int(track) for result in self.results for track in result.track_id}
 
@@ -104,3 +109,33 @@ def play(clip, fps=FPS, answer=lambda boxes: [[*box, 0.98] for box in boxes], **
     for n, frame in enumerate(clip.frames):
         results.append(gate(frame, n / fps))
     return Played(results, clip.truth)
+
+
+def together(count, *layers):
+    """Each layer is a sprite and its `place`. The later ones are in front, and their boxes come later."""
+    clip = staged(count)
+    for sprite, place in layers:
+        front = staged(count, sprite, place, clip.frames.__getitem__)
+        clip = Clip(front.frames, [a + b for a, b in zip(clip.truth, front.truth, strict=True)])
+    return clip
+
+
+def recorded(clip, path, fps=FPS):
+    """Without loss, and with each frame's number in its first pixel."""
+    frames = np.stack(clip.frames)
+    frames[:, 0, 0, 0], frames[:, 0, 0, 1] = np.divmod(np.arange(len(frames)), 16)
+    size = "{}x{}".format(*frames.shape[2:0:-1])
+    raw = "-f", "rawvideo", "-pix_fmt", "rgb24", "-s", size, "-r", fps, "-i", "-"
+    words = "ffmpeg", "-v", "error", "-y", *raw, "-c:v", "rawvideo", "-pix_fmt", "rgb24", path
+    subprocess.run(list(map(str, words)), input=frames.tobytes(), check=True)
+    return path
+
+
+def number_of(frame):
+    return 16 * int(frame[0, 0, 0]) + int(frame[0, 0, 1])
+
+
+def play_recording(clip, folder, fps=FPS, answer=lambda boxes: [[*box, 0.98] for box in boxes], **options):
+    """The same as `play`, from a file."""
+    gate = offramp.Gate(lambda frame: answer(clip.truth[number_of(frame)]), **{"min_score": 0.7, **options})
+    return Played(list(gate.run(recorded(clip, folder / "clip.nut", fps))), clip.truth)

@@ -23,13 +23,31 @@ def test_agreement_counts_moving_boxes_apart():
     def box(x, score=0.95, kind=0):
         return offramp.Detection((x, 0, x + 10, 10), score, kind)
 
-    reference = [[box(-100), box(20 * n), box(-200, 0.4)] for n in range(30)]
+    reference = [[box(-100), box(5 * n), box(-200, 0.4)] for n in range(30)]
     assert offramp.agreement(reference, reference) == 1
     assert offramp.agreement([frame[:2] for frame in reference], reference) == 1
-    assert offramp.agreement([[box(-100), box(20 * n + 3.4)] for n in range(30)], reference) == pytest.approx(
+    assert offramp.agreement([[box(-100), box(5 * n + 3.4)] for n in range(30)], reference) == pytest.approx(
         2 * 0.4 * 0.5 / 0.9
     ), "the parked box has no frame 25 away in 20 frames, so 20 of 50 moving boxes are found"
-    assert offramp.agreement([[box(20 * n, kind=1)] for n in range(30)], reference) == 0
+    assert offramp.agreement([[box(5 * n, kind=1)] for n in range(30)], reference) == 0
+
+
+def test_agreement_follows_the_minimum_score_and_counts_only_steady_boxes():
+    def box(x, score, label="person"):
+        return offramp.Detection((x, 0, x + 10, 10), score, 0, label)
+
+    def agreement(shown, reference, **options):
+        return offramp.agreement([shown] * 5, [reference] * 5, **options)
+
+    sure, weak = box(0, 0.9), box(50, 0.5)
+    assert agreement([sure], [sure, weak]) == 1
+    assert agreement([sure], [sure, weak], min_score=0.4) == pytest.approx(2 / 3)
+    assert agreement([sure, weak], [sure, box(50, 0.2)], min_score=0.4) == 1
+    assert agreement([sure, weak], [sure, box(50, 0.2)]) == pytest.approx(2 / 3)
+    assert agreement([sure], [sure, box(0.5, 0.8)]) == 1, "a double does not count"
+    assert agreement([box(0, 0.9, "car")], [box(0, 0.9, "truck")]) == 1
+    flicker = [[sure, box(50, 0.9)] if n % 2 else [sure] for n in range(5)]
+    assert offramp.agreement([[sure]] * 5, flicker) == 1
 
 
 def test_reports_what_the_gates_really_do(walkers, answers, tmp_path):
@@ -41,13 +59,13 @@ def test_reports_what_the_gates_really_do(walkers, answers, tmp_path):
     assert {method for method, _ in trials} == methods
     assert methods <= {text.text for text in ElementTree.parse(tmp_path / "a.svg").findall(".//{*}text")}
     assert len(list(csv.DictReader((tmp_path / "a.csv").read_text().splitlines()))) == len(trials)
-    assert "times as fast as the best rival" in done.stdout
+    assert "times as fast as the best baseline" in done.stdout
     assert trials["auto", 0.96]["rerun_seconds"] > 0
 
     def boxes(results, least=0):
         return [
             [
-                offramp.Detection(d["box"], d["score"], d["class_id"])
+                offramp.Detection(d["box"], d["score"], d["class_id"], d["label"])
                 for d in result["detections"]
                 if d["score"] >= least
             ]
@@ -83,11 +101,16 @@ def test_bad_requests_are_refused_by_name(walkers, answers, tmp_path):
     assert "no method 'flow'" in error_of("compare", walkers, "--methods", "flow")
     assert "expected 0 to 1" in error_of("compare", walkers, "--min-score", 2)
     assert ".svg, .csv or .jsonl" in error_of("compare", walkers, "-o", tmp_path / "a.png")
-    assert "walkers.jsonl" in error_of("compare", walkers, "--answers", tmp_path / "nowhere")
+    assert "walkers.jsonl" in error_of(
+        "compare", walkers, "--min-score=0.7", "--answers", tmp_path / "nowhere"
+    )
+    assert "need a minimum score" in error_of("compare", walkers, "--answers", answers)
     shutil.copy(walkers, tmp_path)
-    assert "rename one" in error_of("compare", walkers, tmp_path / walkers.name, "--answers", answers)
+    assert "rename one" in error_of(
+        "compare", walkers, tmp_path / walkers.name, "--min-score=0.7", "--answers", answers
+    )
     (answers / "walkers.jsonl").write_text(json.dumps({"frame": 0, "exit": "teem0", "detections": []}))
-    assert "--gate off" in error_of("compare", walkers, "--answers", answers)
+    assert "--gate off" in error_of("compare", walkers, "--min-score=0.7", "--answers", answers)
 
 
 def test_agreement_matches_named_classes_by_name():

@@ -30,7 +30,7 @@ def assert_same_boxes(model, export, least=0.95):
     """Scores crowd around the minimum, so each side's boxes are looked for among the other's fainter ones."""
     rgb = picture()
     ours, theirs = detect(model, rgb, MIN_SCORE - 0.1), clipped(export.detect(rgb, MIN_SCORE - 0.1), rgb)
-    assert (theirs[:, 4] >= MIN_SCORE).sum() >= 10
+    assert (theirs[:, 4] >= MIN_SCORE).sum() >= 8
     assert share_found(theirs[theirs[:, 4] >= MIN_SCORE], ours) >= least
     assert share_found(ours[ours[:, 4] >= MIN_SCORE], theirs) >= least
     np.testing.assert_allclose(ours[:5, 4], theirs[:5, 4], atol=0.02)

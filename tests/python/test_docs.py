@@ -327,7 +327,7 @@ def test_cpp_with_the_cmake_example(workplace):
         for example in examples
     )
     Path("app.cpp").write_text(on_this_machine(f"{CPP_SURROUNDINGS}int main() {{\n{blocks}}}\n", free_port()))
-    project = "cmake_minimum_required(VERSION 3.22)\nproject(app CXX)\nadd_executable(app app.cpp)\n"
+    project = "cmake_minimum_required(VERSION 4.4)\nproject(app CXX)\nadd_executable(app app.cpp)\n"
     Path("CMakeLists.txt").write_text(project + "".join(example.text for example in written_in("cmake")))
     subprocess.run(["cmake", "-B", "build", f"-DCMAKE_PREFIX_PATH={sys.prefix}"], check=True)
     subprocess.run(["cmake", "--build", "build"], check=True)

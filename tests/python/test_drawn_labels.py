@@ -11,7 +11,14 @@ GROUND = (0x1A, 0x98, 0x50)
 def label_width(label, detr, walkers, folder):
     """Of the green ground behind the leftmost person's label."""
     (folder / "names.json").write_text(json.dumps([label] * len(detr.labels)))
-    words = ["--class-names=names.json", "--classes=1", "--min-score=0.99", "--size=192", "--frames=1"]
+    words = [
+        "--gate=off",
+        "--class-names=names.json",
+        "--classes=1",
+        "--min-score=0.99",
+        "--size=192",
+        "--frames=1",
+    ]
     output = "%{pts}:'[a]%d.mp4"
     done = run("detect", walkers, *words, "-o", output, "-o", "-", cwd=folder)
     assert done.returncode == 0, done.stderr

@@ -130,7 +130,7 @@ def interrupt():
     os.kill(os.getpid(), signal.SIGINT)
 timer = threading.Timer(0.3, interrupt)
 def start_timer(task, done, total):
-    if done == 1:
+    if done >= 1 and timer.ident is None:
         timer.start()
 try:
     detector.write("{CLIP}", "{tmp_path}/out.jsonl", progress=start_timer)
@@ -209,10 +209,10 @@ def test_a_cmake_project_links_the_installed_library(walkers, tmp_path):
     )
     red = "color=gray:160x120:d=2[wall];color=red:30x30:d=2[box];[wall][box]overlay=2*n:40:enable='gte(n,10)'"
     ffmpeg("-filter_complex", red, tmp_path / "red.mp4")
-    events, summary = subprocess.check_output(
+    enters, leaves, summary = subprocess.check_output(
         [tmp_path / "gate_own_detector", tmp_path / "red.mp4"], text=True
     ).splitlines()
-    assert events == "frame 10: 1 enters"
+    assert (enters, leaves) == ("frame 10: 1 enters", "frame 49: 1 has left")
     assert int(summary.split()[0]) < 15
 
 

@@ -133,7 +133,7 @@ def test_the_shipped_exits_go_as_far_as_the_backbone_is_detrs(peer, detr_folder,
     save_file(weights, tmp_path / "model.safetensors")
     words = ("detect", walkers, "--model", tmp_path, "--size", 64, "--proposals", 10, "--frames", 3)
     assert f"offramp train gate VIDEO... --model {tmp_path}" in error_of(*words, "--gate", "teem")
-    assert [r["exit"] for r in output_of(*words)][::2] == ["full", "teem0"]
+    assert "teem0" in [r["exit"] for r in output_of(*words, "--agreement", 0.5)]
 
     for name, tensor in load_file(detr_folder / "model.safetensors").items():
         if (

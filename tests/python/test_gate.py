@@ -119,7 +119,7 @@ def test_a_detector_may_hold_its_gate_but_not_use_it():
 
 def test_the_detector_gets_the_callers_own_frame_or_a_files_frame_as_an_array(walkers, walker_frames):
     seen = []
-    gate = offramp.Gate(lambda frame: seen.append(frame) or [])
+    gate = offramp.Gate(lambda frame: seen.append(frame) or [], lookahead=0)
     gate(image := Image.fromarray(backdrop()))
     next(gate.run(walkers))
     next(gate.run(walkers, format="bgr"))
@@ -192,9 +192,16 @@ def test_the_audit_finds_what_the_picture_does_not_show():
     gate = offramp.Gate(lambda frame: reference[len(results)], max_age=np.inf)
     for _ in range(frames):
         results.append(gate(backdrop()).detections)
-    assert gate.stats.audits > 0
+    assert gate.stats.detector_runs > frames / 10
     assert offramp.agreement(results[1000:], reference[1000:]) > 0.85
     assert gate.stats.estimated_agreement == pytest.approx(offramp.agreement(results, reference), abs=0.15)
+
+
+def test_a_still_picture_is_audited_now_and_then():
+    gate = offramp.Gate(lambda frame: [], max_age=np.inf)
+    for _ in range(1000):
+        gate(backdrop())
+    assert 3 <= gate.stats.audits <= gate.stats.detector_runs <= 10
 
 
 def test_a_higher_agreement_costs_more_runs():
@@ -229,7 +236,8 @@ def test_any_frames_and_boxes_give_boxes_in_the_frame_and_consistent_events(seed
             assert set(result.left) <= present
             assert not set(result.entered) & (present | ended)
             present, ended = (present | set(result.entered)) - set(result.left), ended | set(result.left)
-            assert set(result.track_id) <= present
+            assert (result.track_id > 0).all()
+            assert not set(result.track_id) & ended
 
 
 def test_a_stored_exit_of_version_1_still_opens_and_works():
@@ -237,6 +245,13 @@ def test_a_stored_exit_of_version_1_still_opens_and_works():
     played = play(clip, trained=ROOT / "tests/python/stored/gate-1")
     assert played.overlaps.min() > 0.5
     assert played.runs() < 20
+
+
+def test_a_version_1_exit_keeps_its_target_on_its_own_footage_with_no_more_runs(junction):
+    """Release 75925ba trained it on these frames, and then ran the detector on 52 of them."""
+    played = play(junction, fps=7, trained=ROOT / "tests/python/stored/gate-1-junction")
+    assert played.agreement > 0.96
+    assert played.runs() <= 52
 
 
 def test_a_damaged_exit_is_refused(tmp_path):

@@ -98,7 +98,7 @@ def test_a_parked_car_keeps_its_box_and_id_for_an_hour():
 )
 @pytest.mark.parametrize("kind", ["person", "car"])
 def test_the_box_of_an_object_that_leaves_is_gone_within_three_frames(kind, place):
-    played = play(staged(110, cut_out(kind, 80), place).through("noise=alls=4:allf=t"))
+    played = play(staged(150, cut_out(kind, 80), place).through("noise=alls=4:allf=t"))
     gone = first(not boxes for boxes in played.truth)
     assert not any(result.detections for result in played.results[gone + 3 :])
     assert [track for result in played.results for track in result.left] == [1]

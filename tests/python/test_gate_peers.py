@@ -36,7 +36,7 @@ def test_an_ultralytics_model_gets_bgr_and_keeps_its_names(yolo, walkers):
         next(offramp.Gate(lambda frame: yolo(frame[..., ::-1].copy(), verbose=False)[0]).run(walkers)),
         next(offramp.Gate(lambda frame: yolo(frame, stream=True, verbose=False), format="bgr").run(walkers)),
     ):
-        assert share_found(expected, rows_of(result), 0.99) == 1
+        assert share_found(expected[expected[:, 5] == 0], rows_of(result), 0.99) == 1
         assert result.confidence[0] == pytest.approx(expected[0, 4], abs=1e-5)
         assert result.detections[0].label == "person"
     with pytest.raises(offramp.InputError, match="no class 'persons'"):

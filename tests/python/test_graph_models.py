@@ -241,7 +241,8 @@ def test_train_gate_makes_a_model_folder(yolo11n, walkers, tmp_path):
     assert run(*words, "--model", yolo11n).returncode == 0
     assert (tmp_path / "mine" / yolo11n.name).read_bytes() == yolo11n.read_bytes()
     trained, plain = (
-        output_of("detect", walkers, "--model", model) for model in (tmp_path / "mine", yolo11n)
+        output_of("detect", walkers, "--model", model, "--lookahead", 0)
+        for model in (tmp_path / "mine", yolo11n)
     )
     assert trained[0] == plain[0]
     assert trained != plain

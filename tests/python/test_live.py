@@ -156,7 +156,7 @@ def test_the_stale_stream_gets_the_detector_first_and_none_starves(cameras):
 
 
 def test_recordings_watched_together_get_the_results_that_they_get_alone(detr, footage):
-    detector = offramp.VideoDetector(detr, size=96)
+    detector = offramp.VideoDetector(detr, size=96, lookahead=0)
     together = list(detector.watch(footage, frames=12))
     for video in footage:
         alone = [result.to_json() for result in detector.run(video, frames=12)]

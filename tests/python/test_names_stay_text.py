@@ -64,7 +64,7 @@ def test_detected_files_and_their_labels(odd_detr, walkers, tmp_path, monkeypatc
 def test_a_comparison_holds_no_name(walkers, tmp_path):
     video = shutil.copy(walkers, tmp_path / "=<b>'\"\n%{pts}.mp4")
     (tmp_path / f"{video.stem}.jsonl").write_bytes((TINY.parent / "cluster-1/results.jsonl").read_bytes())
-    comparison = offramp.compare(None, video, answers=tmp_path, methods="stride")
+    comparison = offramp.compare(None, video, answers=tmp_path, methods="stride", min_score=0.7)
     for name in ("a.svg", "a.csv"):
         comparison.save(tmp_path / name)
         assert "%{" not in (tmp_path / name).read_text()

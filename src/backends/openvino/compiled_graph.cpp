@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "backends/openvino/compiled_cache.h"
+#include "backends/openvino/free_size.h"
 #include "backends/openvino/runtime.h"
 #include "base/hash.h"
 #include "base/text.h"
@@ -121,7 +122,9 @@ CompiledGraph::CompiledGraph(std::string name, LoadedGraph graph, Precision prec
           graph.graph.inputs,
           [](const Graph::Port& input) { return std::ranges::count(input.shape, kDynamic) > 0; })),
       model_(std::move(graph.model)),
-      variants_(1) {
+      files_(std::move(graph.files)),
+      picture_shape_(graph.graph.inputs.at(0).shape),
+      variants_(is_dynamic_ ? 1 : 2) {
   if (precision != Precision::bf16) return;
   const std::vector<std::string> abilities = openvino_core().get_property(kDevice, ov::device::capabilities);
   if (std::ranges::count(abilities, ov::device::capability::BF16) == 0)
@@ -130,13 +133,27 @@ CompiledGraph::CompiledGraph(std::string name, LoadedGraph graph, Precision prec
 
 CompiledGraph::~CompiledGraph() = default;
 
+bool CompiledGraph::takes_other_sizes() const {
+  std::call_once(rewriting_, [&] {
+    // From the file again, since most runs never come here and the graph takes memory.
+    try {
+      if (const LoadedGraph again = read_graph(files_); again.identity == identity_)
+        rewritten_ = with_free_size(*again.model);
+    } catch (const Error&) {
+      rewritten_ = nullptr;  // The file has gone, and whole frames still run.
+    }
+  });
+  return rewritten_ != nullptr;
+}
+
 CompiledGraph::Variant& CompiledGraph::variant_for(const std::vector<Shape>& inputs, bool recurs) const {
   // A camera's shape repays compiling, and those of a folder of photos do not. Each variant takes memory.
   constexpr int kUsesThatRepay = 100;
   constexpr size_t kMostVariants = 3, kMostCounted = 64;
+  if (!is_dynamic_) return inputs[0] == picture_shape_ ? variants_.front() : variants_.back();
   if (const auto known = std::ranges::find(variants_, inputs, &Variant::shapes); known != variants_.end())
     return *known;
-  if (!is_dynamic_ || !recurs || variants_.size() > kMostVariants) return variants_.front();
+  if (!recurs || variants_.size() > kMostVariants) return variants_.front();
   if (uses_.size() > kMostCounted) uses_.clear();
   return variants_.size() == 1 || ++uses_[inputs] == kUsesThatRepay ? variants_.emplace_back(inputs)
                                                                     : variants_.front();
@@ -145,15 +162,18 @@ CompiledGraph::Variant& CompiledGraph::variant_for(const std::vector<Shape>& inp
 void CompiledGraph::build(Worker& worker) const {
   Variant& variant = *worker.variant;
   if (const std::lock_guard lock(compiling_); variant.compiled.empty()) {
-    const std::string key = cache_key(identity_, variant.shapes, precision_);
+    const bool is_rewritten = !is_dynamic_ && &variant == &variants_.back();
+    const std::string key =
+        cache_key(identity_ + (is_rewritten ? " rewritten" : ""), variant.shapes, precision_);
     variant.compiled = read_compiled(key);
     if (variant.compiled.empty()) {
-      worker.model = openvino_core().compile_model(with_f32_ports(reshaped(*model_, variant.shapes)), kDevice,
-                                                   properties(precision_, worker.threads));
+      worker.model = openvino_core().compile_model(
+          with_f32_ports(reshaped(is_rewritten ? *rewritten_ : *model_, variant.shapes)), kDevice,
+          properties(precision_, worker.threads));
       variant.compiled = exported(worker.model);
       keep_compiled(key, variant.compiled);
     }
-    if (!is_dynamic_) model_.reset();
+    if (!is_dynamic_ && !is_rewritten) model_.reset();
   }
   if (!worker.model) worker.model = imported(variant.compiled, precision_, worker.threads);
   worker.request = worker.model.create_infer_request();

@@ -30,6 +30,9 @@ class CompiledGraph {
            const std::function<void(size_t input, std::span<float>)>& fill,
            const std::function<void(const std::vector<Output>&)>& read) const;
 
+  /// Whether a graph with a fixed shape could be rewritten for smaller pictures. The first call tries it.
+  bool takes_other_sizes() const;
+
  private:
   struct Variant;
   struct Worker;
@@ -43,11 +46,16 @@ class CompiledGraph {
   bool is_dynamic_;
   mutable std::mutex compiling_;
   mutable std::shared_ptr<ov::Model> model_;  ///< For as long as there may be more to compile.
+  GraphFiles files_;
+  Shape picture_shape_;
+  mutable std::once_flag rewriting_;
+  mutable std::shared_ptr<ov::Model> rewritten_;
 
   mutable std::mutex mutex_;
   mutable std::condition_variable freed_;
   mutable std::map<std::vector<Shape>, int> uses_;
-  mutable std::list<Variant> variants_;  ///< The first has the shapes that the file has.
+  mutable std::list<Variant>
+      variants_;  ///< The first has the file's shapes. A fixed graph's second is rewritten.
   mutable std::list<Worker> workers_;
 };
 

@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "backends/openvino/families/decoding.h"
+#include "backends/openvino/runtime.h"
 #include "base/files.h"
 #include "base/hash.h"
 #include "gate/stored_tiny_teem.h"
@@ -29,12 +30,29 @@ class GraphDetector : public DetectorModel {
                                 const DetectorSettings& settings) const override {
     check_size(settings.size);
     return detect_in_crops(frame, regions, [&](const FrameView& crop) {
-      return run(crop, format_.geometry.place_crop(crop.size, frame.size, settings.size), regions.empty(),
-                 settings);
+      const InputGeometry& geometry = format_.geometry;
+      return regions.empty()
+                 ? run(crop, geometry.place(frame.size, settings.size), true, settings)
+                 : run(crop, geometry.place_crop(crop.size, frame.size, settings.size, takes_crops()), false,
+                       settings);
     });
   }
 
+  std::optional<RegionGrid> region_grid(Size frame, const DetectorSettings& settings) const override {
+    // Decoding a frame that is reduced so far costs more than regions save, and they take some 100 MB.
+    constexpr float kMostReduction = 2.5F;
+    if (!format_.is_local) return std::nullopt;
+    RegionGrid grid = format_.geometry.grid(frame, settings.size);
+    if (grid.cell.width() > kMostReduction * static_cast<float>(grid.stride) || !takes_crops())
+      grid.cells = 0;
+    return grid;
+  }
+
  private:
+  bool takes_crops() const {
+    return format_.is_local && (!format_.geometry.fixed || compiled_.takes_other_sizes());
+  }
+
   void check_size(int size) const {
     if (size != 0) check_input_size(size);
     if (size == 0 || !format_.geometry.fixed || size == info().usual_size) return;
@@ -84,7 +102,7 @@ class GraphDetector : public DetectorModel {
     found.score = std::min(found.score, 1.0F);
     found.box = placement.to_picture(found.box, picture);
     if (std::isnan(found.box.area())) found.box = {};
-    found.label = labels.empty() ? std::to_string(found.class_id) : labels[found.class_id];
+    if (!labels.empty()) found.label = labels[found.class_id];
   }
 
   DetectorFormat format_;
@@ -148,8 +166,6 @@ std::vector<std::string> labels_of(const DetectorFormat& format, const GraphFile
                          file.empty() ? "the configuration of " + files.graph.string() : file.string());
 }
 
-}  // namespace
-
 Model open_graph(const std::string& name, const GraphFiles& files, const LoadOptions& options) {
   LoadedGraph loaded = read_graph(files);
   DetectorFormat format = recognise(loaded.graph, files);
@@ -174,4 +190,7 @@ Model open_graph(const std::string& name, const GraphFiles& files, const LoadOpt
   return Model(std::make_shared<GraphDetector>(std::move(info), std::move(format), std::move(loaded)));
 }
 
+}  // namespace
 }  // namespace offramp
+
+extern "C" const offramp::GraphBackend offramp_graph_backend{offramp::open_graph, offramp::runtime_version};

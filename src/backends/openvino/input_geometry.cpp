@@ -41,12 +41,25 @@ Placement InputGeometry::place(Size frame, int short_side) const {
   return {input, resized, (input.width - resized.width) / 2, (input.height - resized.height) / 2};
 }
 
-Placement InputGeometry::place_crop(Size crop, Size frame, int short_side) const {
+Placement InputGeometry::place_crop(Size crop, Size frame, int short_side, bool shrinks) const {
   const Placement all = place(frame, short_side);
-  if (crop == frame) return all;
-  const Size resized = at_scale_of(crop, frame, all.resized);
+  if (crop == frame && !(fixed && shrinks)) return all;
+  Size resized = at_scale_of(crop, frame, all.resized);
+  // A region on the grid has grown to whole samples, by up to three of the frame's pixels. That must not cost
+  // another row of cells.
+  const Size rounding = at_scale_of({3, 3}, frame, all.resized);
+  for (const auto side : {&Size::width, &Size::height}) {
+    if (resized.*side > stride && resized.*side % stride <= std::min(rounding.*side, stride / 4))
+      resized.*side -= resized.*side % stride;
+  }
   // Models that stretch often have their usual size built in, even where the file calls it dynamic.
-  return {fixed || fit == Fit::stretched ? all.input : padded(resized, stride), resized};
+  return {(fixed && !shrinks) || fit == Fit::stretched ? all.input : padded(resized, stride), resized};
+}
+
+RegionGrid InputGeometry::grid(Size frame, int short_side) const {
+  const Placement all = place(frame, short_side);
+  return {all.to_picture(whole({stride, stride}), frame),
+          (all.input.width / stride) * (all.input.height / stride), stride};
 }
 
 }  // namespace offramp

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "image/letterbox.h"
+#include "offramp/model_interfaces.h"
 
 namespace offramp {
 
@@ -20,8 +21,10 @@ struct InputGeometry {
 
   /// `short_side` is 0 for the model's own.
   Placement place(Size frame, int short_side) const;
-  /// A part of that frame, at the same scale.
-  Placement place_crop(Size crop, Size frame, int short_side) const;
+  /// A part of that frame, at the same scale. The input `shrinks` with it, or else is padded to its usual
+  /// size.
+  Placement place_crop(Size crop, Size frame, int short_side, bool shrinks) const;
+  RegionGrid grid(Size frame, int short_side) const;
 };
 
 }  // namespace offramp

@@ -102,7 +102,7 @@ Graph describe(ov::Model& model) {
 }  // namespace
 
 LoadedGraph read_graph(const GraphFiles& files) {
-  LoadedGraph loaded{.graph = {}, .model = {}, .identity = identity_of(files)};
+  LoadedGraph loaded{.files = files, .graph = {}, .model = {}, .identity = identity_of(files)};
   loaded.model = read_model(files);
   loaded.graph = calling_openvino(files.graph.string() + " is damaged", [&] {
     use_batches_of_one(*loaded.model);

@@ -12,6 +12,7 @@ class Model;
 namespace offramp {
 
 struct LoadedGraph {
+  GraphFiles files;
   Graph graph;
   std::shared_ptr<ov::Model> model;
   std::string identity;  ///< Of the files' contents.

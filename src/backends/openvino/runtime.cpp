@@ -1,11 +1,9 @@
 #include "backends/openvino/runtime.h"
 
 #include "base/text.h"
-#include "offramp/engine.h"
-
 namespace offramp {
 
-std::string openvino_version() { return split(ov::get_openvino_version().buildNumber, '-').at(0); }
+std::string runtime_version() { return split(ov::get_openvino_version().buildNumber, '-').at(0); }
 
 ov::Core& openvino_core() {
   // Never destroyed: models may outlive static objects.

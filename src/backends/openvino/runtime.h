@@ -6,6 +6,8 @@
 
 namespace offramp {
 
+std::string runtime_version();
+
 /// The process's one instance.
 ov::Core& openvino_core();
 

@@ -64,7 +64,7 @@ void classify_files(Classifier& classifier, const std::vector<fs::path>& paths,
 
 void classify_files(Classifier& classifier, const ClassifyJob& job) {
   constexpr double kSecondsBetweenSaves = 10;
-  const std::string extension = lower_case(job.output.extension().string());
+  const std::string extension = extension_of(job.output);
   const bool csv = extension == ".csv";
   if (!csv && extension != ".jsonl" && job.output != "-") {
     throw InputError("cannot tell the format of ", job.output.string(), "; end its name in .jsonl or .csv");

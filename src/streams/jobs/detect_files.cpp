@@ -34,6 +34,8 @@ class Outputs {
     has_results_ = true;
   }
 
+  bool need_pictures() const { return std::ranges::any_of(writers_, &ResultWriter::needs_pictures); }
+
   /// Without any result, an older file of the same name stays as it is.
   void finish() {
     std::exception_ptr failure;
@@ -66,9 +68,13 @@ void detect_source(VideoDetector& detector, const fs::path& path, const DetectJo
       path,
       {.threads = threads_of(detector), .fps = job.fps, .max_frames = job.max_frames, .warn = job.warn});
   detector.reset();
-  while (const std::optional<DetectedFrame> next = detector.next(*source)) {
+  int64_t done = 0;
+  const ReadOptions options{outputs.need_pictures(),
+                            [&] { progress(path, done, source->expected_frames()); }};
+  while (const std::optional<DetectedFrame> next = detector.next(*source, options)) {
     outputs.write(path, next->frame.view, next->result);
-    progress(path, next->frame.number + 1, source->expected_frames());
+    done = next->frame.number + 1;
+    options.pause();
   }
 }
 

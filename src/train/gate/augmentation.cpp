@@ -63,9 +63,14 @@ Augmentation::Augmentation(const Footage& footage, int length, uint64_t seed)
 
 void Augmentation::plan_order(int length) {
   const int count = static_cast<int>(footage_.frames.size());
-  int step = (happens(0.6F) ? 1 : static_cast<int>(uniform(2, 4))) * (happens(0.5F) ? 1 : -1);
+  const double period = std::max((footage_.times.back() - footage_.times.front()) / count, 1e-3);
+  // Down to one frame a second.
+  const float longest = std::min(static_cast<float>(1 / period), static_cast<float>(count) / 8);
+  const int stride = happens(0.5F) ? 1 : static_cast<int>(std::lround(log_uniform(1.5F, longest)));
+  int step = happens(0.5F) ? stride : -stride;
   const bool frozen = happens(0.1F);
   for (int index = static_cast<int>(random_() % count); std::ssize(order_) < length;) {
+    times_.push_back(static_cast<double>(order_.size()) * stride * period);
     order_.push_back(index);
     if (frozen) continue;
     if (index + step < 0 || index + step >= count) step = -step;

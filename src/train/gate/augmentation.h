@@ -14,14 +14,15 @@ struct Footage {
   Timeline boxes;
 };
 
-/// A variation on some footage, with what cameras meet and a short clip may lack: other speeds, objects that
-/// come and go at once, light changes, noise, rain, a clock, and shake. The boxes follow.
+/// A variation on some footage, with what cameras meet and a short clip may lack: other frame rates, objects
+/// that come and go at once, light changes, noise, rain, a clock, and shake. The boxes follow.
 class Augmentation {
  public:
   /// `footage` must outlive it.
   Augmentation(const Footage& footage, int length, uint64_t seed);
 
   const Timeline& boxes() const { return boxes_; }
+  const std::vector<double>& times() const { return times_; }
   SmallFrame frame(int index) const;
 
  private:
@@ -51,6 +52,7 @@ class Augmentation {
   std::mt19937_64 random_;
   uint64_t seed_;
   std::vector<int> order_;
+  std::vector<double> times_;
   std::vector<PastedObject> pasted_;
   std::vector<float> light_;  ///< The logarithm of the gain.
   std::vector<Eigen::Vector2i> shake_;

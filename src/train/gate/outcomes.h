@@ -1,10 +1,10 @@
 #pragma once
 
-#include "gate/error_predictor.h"
+#include "gate/tiny_teem.h"
 
 namespace offramp {
 
-/// What the tiny TEEM should have said of the features that `predictor` has just taken, which are of `frame`.
-Chances true_outcomes(const ErrorPredictor& predictor, const Timeline& reference, size_t frame);
+/// What the tiny TEEM should have said of a frame, given the detector's boxes for every frame.
+Chances true_outcomes(const FrameEvidence& evidence, const Timeline& reference);
 
 }  // namespace offramp

@@ -15,8 +15,12 @@ using Network = TinyTeem::Network;
 
 constexpr int kBatch = 512, kSteps = 2500;
 // With a few scenes to learn from, the networks would sooner recognise each camera than what a mistake looks
-// like. Noise on the features, most of all on those of the context, and decay hold them back.
-constexpr float kJitter = 0.25F, kContextJitter = 2.5F, kDecay = 0.002F;
+// like. Noise on the features, most of all on those of the camera, and decay hold them back.
+constexpr float kJitter = 0.2F;
+constexpr float kCameraJitter = 2;
+constexpr float kDecay = 0.002F;
+/// The share of the steps that calibrate the last layer.
+constexpr float kCalibrationShare = 0.15F;
 
 Matrix normal_noise(Eigen::Index rows, Eigen::Index columns, float deviation, std::mt19937_64& random) {
   std::normal_distribution<float> normal(0, deviation);
@@ -26,9 +30,8 @@ Matrix normal_noise(Eigen::Index rows, Eigen::Index columns, float deviation, st
 /// Draws one subject's examples by their weights.
 class Sampler {
  public:
-  Sampler(std::span<const Examples> scenes, int subject)
-      : features_(GateFeatures::kCounts[subject]), outcomes_(TinyTeem::outputs(subject)) {
-    const size_t width = features_ + outcomes_ + 1;
+  Sampler(std::span<const Examples> scenes, Subject subject) : features_(std::ssize(feature_names(subject))) {
+    const size_t width = features_ + kOutcomes + 1;
     std::vector<double> weights;
     for (const Examples& scene : scenes) {
       for (size_t at = 0; at < scene.rows[subject].size(); at += width) {
@@ -43,30 +46,29 @@ class Sampler {
 
   /// Features and outcomes, with a column for each example.
   std::pair<Matrix, Matrix> draw(int count, std::mt19937_64& random) {
-    Matrix features(features_, count), outcomes(outcomes_, count);
+    Matrix features(features_, count), outcomes(kOutcomes, count);
     for (int column = 0; column < count; ++column) {
       const float* const row = rows_[choice_(random)];
       features.col(column) = Eigen::Map<const Vector>(row, features_);
-      outcomes.col(column) = Eigen::Map<const Vector>(row + features_, outcomes_);
+      outcomes.col(column) = Eigen::Map<const Vector>(row + features_, kOutcomes);
     }
     return {features, outcomes};
   }
 
  private:
-  int features_, outcomes_;
+  Eigen::Index features_;
   std::vector<const float*> rows_;
   std::discrete_distribution<size_t> choice_;
 };
 
-/// Of the mean loss: smooth L1 for the edges, and cross-entropy for the chances.
-Network gradient(const Network& network, int subject, Matrix features, const Matrix& truth) {
+/// Of the mean cross-entropy.
+Network gradient(const Network& network, Matrix features, const Matrix& truth) {
   std::array<Matrix, TinyTeem::kLayers + 1> values{std::move(features)};
   for (int index = 0; index < TinyTeem::kLayers; ++index) {
     values[index + 1] = (network[index].weight * values[index]).colwise() + network[index].bias;
     if (index + 1 < TinyTeem::kLayers) values[index + 1] = values[index + 1].cwiseMax(0);
   }
-  Matrix error = subject == kEdges ? Matrix((values.back() - truth).cwiseMax(-1).cwiseMin(1))
-                                   : Matrix(values.back().array().logistic() - truth.array());
+  Matrix error = values.back().array().logistic() - truth.array();
   error /= static_cast<float>(truth.size());
   Network slopes;
   for (int index = TinyTeem::kLayers - 1; index >= 0; --index) {
@@ -95,19 +97,20 @@ class Moments {
   int steps_ = 0;
 };
 
-Network random_network(int subject, const Matrix& outcomes, std::mt19937_64& random) {
+Network random_network(Eigen::Index features, const Matrix& outcomes, std::mt19937_64& random) {
   Network network;
   for (int index = 0; index < TinyTeem::kLayers; ++index) {
-    const int inputs = TinyTeem::inputs(subject, index), outputs = TinyTeem::outputs(subject, index);
+    const Eigen::Index inputs = index == 0 ? features : TinyTeem::outputs(index - 1),
+                       outputs = TinyTeem::outputs(index);
     network[index] = {normal_noise(outputs, inputs, std::sqrt(0.5F / static_cast<float>(inputs)), random),
                       Vector::Zero(outputs)};
   }
   const Eigen::ArrayXf rates = outcomes.rowwise().mean().array().max(1e-6F).min(1 - 1e-6F);
-  if (subject != kEdges) network.back().bias = (rates / (1 - rates)).log();
+  network.back().bias = (rates / (1 - rates)).log();
   return network;
 }
 
-Network fit_network(Sampler& examples, int subject, const TinyTeem* start, std::mt19937_64& random,
+Network fit_network(Sampler& examples, Subject subject, const TinyTeem* start, std::mt19937_64& random,
                     const std::function<void()>& pause) {
   const int steps = kSteps / (subject == kWholeFrame ? 4 : 1) / (start != nullptr ? 8 : 1);
   const auto [sample, sampled_outcomes] = examples.draw(32 * kBatch, random);
@@ -115,30 +118,35 @@ Network fit_network(Sampler& examples, int subject, const TinyTeem* start, std::
   const Vector mean = sample.rowwise().mean();
   const Vector deviation = (sample.colwise() - mean).array().square().rowwise().mean().sqrt() + 0.05F;
   Network network =
-      start != nullptr ? start->networks[subject] : random_network(subject, sampled_outcomes, random);
+      start != nullptr ? start->networks[subject] : random_network(mean.size(), sampled_outcomes, random);
   if (start != nullptr)
     network[0] = {network[0].weight * deviation.asDiagonal(), network[0].bias + network[0].weight * mean};
   const Network anchor = network;
 
   constexpr int kJitters = 16;
   Matrix jitter = normal_noise(mean.size(), kJitters * kBatch, kJitter, random);
-  if (subject != kEdges) jitter.middleRows(1, GateFeatures::kContextCount - 1) *= kContextJitter / kJitter;
+  for (int row = 0; const std::string& name : feature_names(subject))
+    jitter.row(row++) *= describes_camera(name) ? kCameraJitter / kJitter : 1;
   std::array<Moments, TinyTeem::kLayers> of_weights, of_biases;
   for (int step = 0; step < steps; ++step) {
     pause();
+    // The noise leaves the chances too timid, so the last layer ends its training without it.
+    const bool calibrates = step >= steps * (1 - kCalibrationShare);
     const auto [features, truth] = examples.draw(kBatch, random);
-    const Network slopes = gradient(network, subject,
-                                    deviation.cwiseInverse().asDiagonal() * (features.colwise() - mean) +
-                                        jitter.middleCols(step % kJitters * kBatch, kBatch),
-                                    truth);
+    const Network slopes =
+        gradient(network,
+                 deviation.cwiseInverse().asDiagonal() * (features.colwise() - mean) +
+                     jitter.middleCols(step % kJitters * kBatch, kBatch) * (calibrates ? 0 : 1),
+                 truth);
     const float done = static_cast<float>(step) / static_cast<float>(steps);
-    const float rate =
-        (start != nullptr ? 0.0005F : 0.005F) * (1 + std::cos(std::numbers::pi_v<float> * done)) / 2;
-    for (int index = 0; index < TinyTeem::kLayers; ++index) {
+    const float rate = (start != nullptr ? 0.0005F : 0.005F) *
+                       (calibrates ? 3 * (1 - done) : (1 + std::cos(std::numbers::pi_v<float> * done)) / 2);
+    for (int index = calibrates ? TinyTeem::kLayers - 1 : 0; index < TinyTeem::kLayers; ++index) {
       auto& [weight, bias] = network[index];
       of_weights[index].step(weight, slopes[index].weight, rate);
       of_biases[index].step(bias, slopes[index].bias, rate);
-      weight += (anchor[index].weight * (start != nullptr ? 1 : 0) - weight) * kDecay * (1 - done);
+      weight += (anchor[index].weight * (start != nullptr ? 1 : 0) - weight) * (calibrates ? 0 : kDecay) *
+                (1 - done);
     }
   }
   network[0].weight *= deviation.cwiseInverse().asDiagonal();
@@ -152,7 +160,7 @@ TinyTeem fit_tiny_teem(std::span<const Examples> scenes, const TinyTeem* start, 
                        const std::function<void()>& pause) {
   std::mt19937_64 random(seed);
   TinyTeem exit;
-  for (int subject = 0; subject < kSubjects; ++subject) {
+  for (const Subject subject : {kTracks, kSpots, kWholeFrame}) {
     Sampler examples(scenes, subject);
     if (examples.empty() && start == nullptr)
       throw InputError("the footage has too few objects to train a fresh ", TinyTeem::kName);

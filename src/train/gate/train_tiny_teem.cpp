@@ -3,13 +3,11 @@
 #include <atomic>
 #include <utility>
 
+#include "base/parallel.h"
 #include "eval/detection_cache.h"
-#include "gate/scheduler.h"
 #include "gate/stored_tiny_teem.h"
 #include "offramp/error.h"
 #include "streams/detection_filter.h"
-
-#include "base/parallel.h"
 #include "train/gate/scene_split.h"
 #include "train/gate/tiny_teem_fit.h"
 
@@ -117,18 +115,18 @@ Exit fit_in_rounds(const std::vector<Stretch>& stretches, const Exit& start,
 }
 
 GateScore::Result score(const Footage& footage, const Exit& exit, const std::function<void()>& pause) {
-  DetectorScheduler scheduler(ErrorPredictor(exit, kUsualMinScore), TemporalExitController(),
-                              kDefaultGateAgreement);
+  DetectorScheduler scheduler({exit, kDefaultGateAgreement});
   AgreementTally tally;
   double runs = 0;
-  for (size_t index = 0; index < footage.frames.size(); ++index) {
+  const auto frame_at = [&](int index) {
     pause();
-    scheduler.step(footage.frames[index], footage.times[index], [&](double /*staleness*/) {
-      ++runs;
-      return footage.boxes[index];
-    });
-    tally.add(scheduler.predictor().shown(), footage.boxes, index);
-  }
+    return footage.frames[index];
+  };
+  play({frame_at, footage.times, footage.boxes, {kDefaultLookahead, INT64_MAX}}, scheduler,
+       [&](const DetectorScheduler::Result& result) {
+         runs += result.share;
+         tally.add(result.detections, footage.boxes, result.frame);
+       });
   return {tally.agreement(), static_cast<double>(footage.frames.size()) / runs};
 }
 

@@ -98,12 +98,11 @@ double classifier_agreement(const at::Tensor& logits, const at::Tensor& exact) {
   return 1 - std::max(flips.to(at::kDouble).mean().item<double>(), (seen.sum().item<double>() - 1) / count);
 }
 
-double detector_agreement(Timeline shown, Timeline exact) {
-  constexpr float kShownScore = 0.7F;
-  AgreementTally tally;
+double detector_agreement(Timeline shown, const Timeline& exact) {
+  // Single pictures have no neighbours to show which boxes are steady, so only the sure ones must be found.
+  AgreementTally tally(kSureScore);
   for (size_t frame = 0; frame < exact.size(); ++frame) {
-    std::erase_if(shown[frame], [](const Detection& box) { return box.score < kShownScore; });
-    std::erase_if(exact[frame], [](const Detection& box) { return box.score < kFaintScore; });
+    std::erase_if(shown[frame], [](const Detection& box) { return box.score < kUsualMinScore; });
     tally.add(shown[frame], {exact[frame]}, 0);
   }
   return tally.agreement();

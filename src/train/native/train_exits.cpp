@@ -17,11 +17,10 @@ namespace {
 std::vector<ExitSite> sites_for(const ModelParts& model, bool labelled, const TrainExitsOptions& options) {
   ExitSite last = model.exits().back().site;
   if (labelled) last.taps = rich_taps(model);
-  const std::vector<std::string> names =
-      options.joint && options.exits.empty() ? std::vector<std::string>{"paper"} : options.exits;
+  std::vector<std::string> names = options.exits;
+  if (options.joint && names.empty()) names.emplace_back("paper");
   std::vector<ExitSite> sites = exit_sites(model, names, last.taps);
-  if (labelled && names == std::vector<std::string>{"paper"})
-    last.taps.resize(1);  // The paper's whole model.
+  if (labelled && names.size() == 1 && names[0] == "paper") last.taps.resize(1);  // The paper's whole model.
   sites.push_back(last);
   return sites;
 }

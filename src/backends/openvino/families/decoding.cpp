@@ -8,7 +8,7 @@
 
 namespace offramp {
 
-const Output& checked_output(const std::vector<Output>& outputs, int index, const Shape& pattern) {
+Output checked_output(const std::vector<Output>& outputs, int index, const Shape& pattern) {
   const Output& output = outputs.at(index);
   if (!fits(output.shape, pattern))
     throw ModelError("an output has the shape ", to_string(output.shape), "; expected ", to_string(pattern));
@@ -39,9 +39,9 @@ std::optional<Size> fixed_input(const Graph& graph) {
 }
 
 std::vector<Detection> without_overlaps(std::vector<Detection> candidates, float iou_threshold) {
-  constexpr size_t kMostCandidates = 30000, kMostBoxes = 300;  // As in Ultralytics.
+  constexpr size_t kMostCandidates = 30000, kMostBoxes = 1000;  // As in Ultralytics.
   if (candidates.size() > kMostCandidates) {
-    std::ranges::stable_sort(candidates, std::greater(), &Detection::score);
+    sort_best_first(candidates);
     candidates.resize(kMostCandidates);
   }
   return suppress_by_class(candidates, iou_threshold, kMostBoxes);

@@ -6,7 +6,7 @@
 namespace offramp {
 
 /// Throws `ModelError` unless it has this shape, and no NaN.
-const Output& checked_output(const std::vector<Output>& outputs, int index, const Shape& pattern);
+Output checked_output(const std::vector<Output>& outputs, int index, const Shape& pattern);
 
 inline Box from_centre(float x, float y, float width, float height) {
   return {x - width / 2, y - height / 2, x + width / 2, y + height / 2};

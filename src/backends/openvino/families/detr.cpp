@@ -41,15 +41,15 @@ std::vector<Detection> decode_sigmoid(const Output& logits, const Output& boxes,
     found.push_back({from_shares(&boxes.values[at / logits.shape[2] * 4], input),
                      1 / (1 + std::exp(-logits.values[at])), static_cast<int>(at % logits.shape[2])});
   }
-  std::ranges::stable_sort(found, std::greater(), &Detection::score);
+  sort_best_first(found);
   found.resize(std::min<size_t>(found.size(), logits.shape[1]));
   return found;
 }
 
 Decode queries_decoder(int logits_index, int boxes_index, int64_t classes, bool softmax) {
   return [=](const std::vector<Output>& outputs, Size input, float min_score) {
-    const Output& logits = checked_output(outputs, logits_index, {1, kDynamic, classes + (softmax ? 1 : 0)});
-    const Output& boxes = checked_output(outputs, boxes_index, {1, logits.shape[1], 4});
+    const Output logits = checked_output(outputs, logits_index, {1, kDynamic, classes + (softmax ? 1 : 0)});
+    const Output boxes = checked_output(outputs, boxes_index, {1, logits.shape[1], 4});
     return (softmax ? decode_softmax : decode_sigmoid)(logits, boxes, input, min_score);
   };
 }
@@ -156,7 +156,7 @@ std::optional<DetectorFormat> recognise_d_fine(const Graph& graph, const GraphFi
       !takes_only(graph, "orig_target_sizes"))
     return std::nullopt;
   const auto read = [=](const std::vector<Output>& outputs, Size /*input*/, float min_score) {
-    const Output& chances = checked_output(outputs, scores, {1, kDynamic});
+    const Output chances = checked_output(outputs, scores, {1, kDynamic});
     const std::span ids = checked_output(outputs, labels, chances.shape).values;
     const std::span corners = checked_output(outputs, boxes, {1, chances.shape[1], 4}).values;
     std::vector<Detection> found;

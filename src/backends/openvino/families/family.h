@@ -21,6 +21,8 @@ struct DetectorFormat {
   std::vector<std::string> labels;  ///< Empty if the file names none.
   Decode decode;
   std::vector<std::filesystem::path> companions{};  ///< The other files that it was read from.
+  /// It judges each place by its surroundings alone, so a crop gets the boxes that the whole frame would.
+  bool is_local = false;
 };
 
 /// `graph` takes one picture first. Nothing for another family's; throws `ModelError` for one of its own that

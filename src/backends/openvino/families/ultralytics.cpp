@@ -9,7 +9,7 @@
 namespace offramp {
 namespace {
 
-constexpr float kUsualScore = 0.25F, kOverlap = 0.7F;
+constexpr float kUsualScore = 0.25F, kOverlap = 0.5F;
 
 /// What the exporter wrote: into the graph as Python's literals, which are also YAML, or into a file beside
 /// it.
@@ -160,8 +160,9 @@ std::optional<DetectorFormat> recognise_ultralytics(const Graph& graph, const Gr
   } else if (metadata.task == "detect" && !fits(shape, {1, 4 + classes, kDynamic})) {
     throw ModelError("its metadata names ", classes, " classes, but ", graph.summary());
   }
+  format.is_local = format.geometry.fit != InputGeometry::Fit::stretched;
   format.decode = [rows, classes](const std::vector<Output>& outputs, Size input, float min_score) {
-    const Output& output = checked_output(outputs, 0, {1, kDynamic, kDynamic});
+    const Output output = checked_output(outputs, 0, {1, kDynamic, kDynamic});
     return rows ? decode_rows(output, *rows, input, min_score) : decode_cells(output, classes, min_score);
   };
   return format;

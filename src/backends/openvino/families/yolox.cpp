@@ -53,7 +53,9 @@ std::optional<DetectorFormat> recognise_yolox(const Graph& graph, const GraphFil
                         kUsualScore,
                         shape[2] - 5,
                         {},
-                        read};
+                        read,
+                        {},
+                        true};
 }
 
 }  // namespace offramp
