@@ -6,6 +6,7 @@
 #include "offramp/gate.h"
 #include "offramp/results.h"
 #include "python_detector.h"
+#include "streams/stream_method.h"
 
 namespace offramp::python {
 namespace {
@@ -30,6 +31,10 @@ class FedStream {
 
   DetectStats stats() {
     return detector.with([](const VideoDetector& own) { return own.stats(); });
+  }
+
+  std::vector<int> finish() {
+    return detector.with([](VideoDetector& own) { return own.finish(); });
   }
 
   Exclusive<VideoDetector> detector;
@@ -101,22 +106,20 @@ class Run {
     recording_ = FrameKeeper::recording(path);
   }
 
-  VideoResult next() {
-    if (frames_left_-- <= 0) throw py::stop_iteration();
-    return camera_ ? camera_->next().second : images_ ? next_image() : next_of_file();
-  }
+  VideoResult next() { return camera_ ? camera_->next().second : images_ ? next_image() : next_of_file(); }
+
+  std::vector<int> finish() { return stream_.finish(); }
 
   DetectStats stats() { return camera_ ? camera_->stats()[0].detection : stream_.stats(); }
 
  private:
   VideoResult next_image() {
+    if (frames_left_-- <= 0) throw py::stop_iteration();
     const auto image = py::reinterpret_steal<py::object>(PyIter_Next(images_.ptr()));
     if (PyErr_Occurred() != nullptr) throw py::error_already_set();
     if (!image) throw py::stop_iteration();
     VideoResult result = stream_.detect(image, static_cast<double>(images_taken_++) / fps_, format_, true);
-    if (frames_left_ == 0)
-      std::ranges::copy(stream_.detector.with([](VideoDetector& own) { return own.finish(); }),
-                        std::back_inserter(result.left));
+    if (frames_left_ == 0) add_left(result, finish());
     return result;
   }
 
@@ -211,10 +214,7 @@ void bind_streams(py::class_<Maker>& type) {
           "format"_a = py::none(), "progress"_a = py::none(),
           "Runs files or folders into .jsonl, .csv, .txt (MOT) or .mp4 files.")
       .def(
-          "finish",
-          [](Maker& maker) {
-            return maker.own.detector.with([](VideoDetector& own) { return own.finish(); });
-          },
+          "finish", [](Maker& maker) { return maker.own.finish(); },
           "Ends its own stream, and returns the ids of the tracks that leave with it.")
       .def("reset", [](Maker& maker) { maker.own.detector.with([](VideoDetector& own) { own.reset(); }); })
       .def_property_readonly("stats", [](Maker& maker) { return maker.own.stats(); });
@@ -308,6 +308,7 @@ void bind_video(py::module_& module) {
   py::class_<Run>(module, "VideoRun", "An iterator over one source's results.")
       .def("__iter__", [](Run& run) -> Run& { return run; })
       .def("__next__", &Run::next)
+      .def("finish", &Run::finish, "After an iterable of frames, the ids of the tracks that were still open.")
       .def_property_readonly("stats", &Run::stats);
   bind_video_detector(module);
   bind_gate(module);

@@ -615,6 +615,10 @@ class VideoRun:
         ...
     def _repr_html_(self: object) -> str:
         ...
+    def finish(self) -> list[int]:
+        """
+        After an iterable of frames, the ids of the tracks that were still open.
+        """
     @property
     def stats(self) -> DetectStats:
         ...

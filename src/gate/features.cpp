@@ -167,8 +167,7 @@ std::vector<std::string> names_of(const Features& features) {
 
 OfTrack describe(const FrameEvidence& all, const PlacedTrack& placed) {
   const TrackPoint& point = placed.point;
-  OfTrack it{all, *placed.track, point, all.gap_of(point),
-             moved(point.nearest->detection.box, all.frame.camera - point.nearest->camera)};
+  OfTrack it{all, *placed.track, point, all.gap_of(point), point.nearest->box_in(all.frame)};
   for (const PlacedTrack& other : all.tracks) {
     if (&other == &placed || !other.is_expected) continue;
     it.overlap = std::max(it.overlap, iou(point.box, other.point.box));

@@ -29,7 +29,7 @@ Gap gap_around(const Box& box, const MotionFrame& frame, const std::vector<Detec
     if (!run.covers(box, frame.bounds)) continue;
     const auto frames = static_cast<float>(run.frame - frame.index),
                seconds = static_cast<float>(run.time - frame.time);
-    if (frames > 0) return {gap.frames_since, gap.seconds_since, frames, seconds};
+    if (frames > 0) return {gap.frames_since, gap.seconds_since, frames};
     gap = {-frames, -seconds};
   }
   return gap;
@@ -107,8 +107,7 @@ Gap FrameEvidence::gap_of(const TrackPoint& point) const {
     own = {static_cast<float>(frame.index - point.before->frame),
            static_cast<float>(frame.time - point.before->time)};
   if (point.after == nullptr) return own;
-  return {own.frames_since, own.seconds_since, static_cast<float>(point.after->frame - frame.index),
-          static_cast<float>(point.after->time - frame.time)};
+  return {own.frames_since, own.seconds_since, static_cast<float>(point.after->frame - frame.index)};
 }
 
 }  // namespace offramp

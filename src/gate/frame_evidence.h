@@ -7,7 +7,7 @@ namespace offramp {
 /// How far a place in a frame is from the detector runs that saw it.
 struct Gap {
   float frames_since = 0, seconds_since = 0;
-  float frames_until = INFINITY, seconds_until = INFINITY;
+  float frames_until = INFINITY;
 
   bool has_future() const { return std::isfinite(frames_until); }
 };

@@ -36,7 +36,7 @@ void OpenSpan::update_view(SeenView& view, const DetectorRun& run) const {
   for (const Track& track : settled_tracker_.tracks()) {
     Sighting& last = track.last_hit();
     if (!run.regions.empty() && run.covers(last.forward->at(frames_, run.frame).box, frame.bounds))
-      vacated.push_back(moved(last.detection.box, frame.camera - last.camera).grown(1.3F));
+      vacated.push_back(last.box_in(frame).grown(1.3F));
   }
   view.update(frame, run.regions, vacated);
 }

@@ -30,6 +30,7 @@ class OpenSpan {
   std::vector<int64_t> settle(int64_t frame);
 
   bool empty() const { return slots_.empty(); }
+  bool has_runs() const { return !runs_.empty(); }
   int64_t first() const { return last() + 1 - std::ssize(slots_); }
   int64_t last() const { return frames_.last().index; }
   Slot& slot(int64_t frame) { return slots_[frame - first()]; }

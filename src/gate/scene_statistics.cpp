@@ -32,8 +32,7 @@ ChangeMaps::ChangeMaps(const MotionFrame& frame, const Change& change, const std
   Floats explained = under_moving;
   for (const auto& [track, point, is_expected] : tracks) {
     // Change inside an object at rest may well be somebody else's.
-    const float stayed =
-        iou(point.box, moved(point.nearest->detection.box, frame.camera - point.nearest->camera));
+    const float stayed = iou(point.box, point.nearest->box_in(frame));
     const bool has_stopped =
         side_of(point.box) > kLargeSide && stayed > 0.95F && point.path.wear < kLittleWear;
     const bool moves =
@@ -42,7 +41,7 @@ ChangeMaps::ChangeMaps(const MotionFrame& frame, const Change& change, const std
     cover(!is_expected ? under_faint : moves ? under_moving : under_resting, point.box);
     if (!is_expected || !moves) continue;
     const Sighting& seen = point.from != nullptr ? *point.from : *point.to;
-    for (const Box& box : {point.box, moved(seen.detection.box, frame.camera - seen.camera)})
+    for (const Box& box : {point.box, seen.box_in(frame)})
       cover(explained, box_of(edges_of(box.grown(1.1F)) + outward(box).sign()));
   }
   const Floats open = (1 - kCellExplained * explained).max(0);

@@ -176,9 +176,10 @@ void DetectorScheduler::finish(const Detector& detector) {
 
 void DetectorScheduler::end_scene() {
   if (span_) {
-    if (!span_->empty()) settle(span_->last());
+    if (!span_->empty()) settle(span_->last(), lookahead_.frames > 0 ? Exit::skipped : Exit::dropped);
     for (const Track& track : span_->tracker().tracks()) ids_.end(track.key());
   }
+  is_interrupted_ = false;
   span_.reset();
   planner_.reset();
   last_whole_.reset();
@@ -195,12 +196,11 @@ void DetectorScheduler::start_scene(MotionFrame frame, const Detector& detector)
   end_scene();
   span_.emplace(std::move(frame), options_.exit.get(), options_.mask, options_.observer);
   ++next_frame_;
+  is_interrupted_ = true;
   if (failure) std::rethrow_exception(failure);
 }
 
-void DetectorScheduler::continue_scene(MotionFrame frame, const Detector& detector) {
-  // Not for the first frame: a model may need time to work its grid out, and a photo has no use for it.
-  if (!planner_) planner_.emplace(detector.grid(frame.index), frame.enlarged(frame.bounds));
+void DetectorScheduler::continue_scene(MotionFrame frame) {
   const double seconds = frame.time - span_->frame(frame.index - 1).time;
   span_->push(std::move(frame));
   const Forecast& forecast = span_->slot(next_frame_++).forecast;
@@ -243,28 +243,42 @@ void DetectorScheduler::make_room(const Detector& detector) {
 
 void DetectorScheduler::push(SmallFrame small, double time, const Detector& detector,
                              const Lookahead& lookahead) {
-  const bool looks_ahead = lookahead.frames > 0;
   // A frame whose run threw has had its error in place of a result.
-  if (!looks_ahead && span_ && !span_->empty()) settle(span_->last(), Exit::dropped);
+  if (is_interrupted_) settle(span_->last(), Exit::dropped);
+  lookahead_ = lookahead;
   if (!span_) background_.forget_scene();
   MotionFrame frame = background_.see(std::move(small), time, objects_);
-  const int64_t newest = frame.index = next_frame_;
+  frame.index = next_frame_;
   if (frame.starts_scene) {
     start_scene(std::move(frame), detector);
   } else {
-    continue_scene(std::move(frame), detector);
+    continue_scene(std::move(frame));
   }
+  resume(detector);
+}
 
-  const auto may_wait = [&](int64_t index, double then) {
-    return newest - index < lookahead.frames && time - then < lookahead.seconds;
+void DetectorScheduler::resume(const Detector& detector) {
+  is_interrupted_ = true;
+  const int64_t newest = span_->last();
+  const MotionFrame& frame = span_->frame(newest);
+  // Not for the first frame: a model may need time to work its grid out, and a photo has no use for it.
+  if (!planner_ && !frame.starts_scene) planner_.emplace(detector.grid(newest), frame.enlarged(frame.bounds));
+  const bool looks_ahead = lookahead_.frames > 0;
+  const auto may_wait = [&, time = frame.time](int64_t index, double then) {
+    return newest - index < lookahead_.frames && time - then < lookahead_.seconds;
   };
-  if (!run_on_newest(detector, looks_ahead) && !may_wait(span_->first(), span_->frame(span_->first()).time)) {
+  if (span_->has_runs()) {  // It was interrupted between them.
+    refine(detector);
+    settle(newest);
+  } else if (!run_on_newest(detector, looks_ahead) &&
+             !may_wait(span_->first(), span_->frame(span_->first()).time)) {
     if (looks_ahead) {
       make_room(detector);
     } else {
       settle(newest);
     }
   }
+  is_interrupted_ = false;
   objects_ = (span_->empty() ? settled_.back().guesses : span_->slot(newest).forecast.guesses) |
              std::views::transform(&Guess::box) | std::ranges::to<std::vector>();
   for (const Settled& waiting : settled_) {

@@ -55,8 +55,12 @@ class DetectorScheduler {
 
   explicit DetectorScheduler(SchedulerOptions options);
 
-  /// Takes the next frame. If the detector throws, the stream can go on.
+  /// Takes the next frame. If the detector throws, either `resume`, or else give the open frames up and go
+  /// on.
   void push(SmallFrame frame, double time, const Detector& detector, const Lookahead& lookahead = {});
+  bool is_interrupted() const { return is_interrupted_; }
+  /// Makes the runs that the newest frame calls for.
+  void resume(const Detector& detector);
   /// Gives all frames their results, and ends the tracks. The next frame will be taken as the first.
   void finish(const Detector& detector);
   /// The same without the detector.
@@ -81,7 +85,7 @@ class DetectorScheduler {
   };
 
   void start_scene(MotionFrame frame, const Detector& detector);
-  void continue_scene(MotionFrame frame, const Detector& detector);
+  void continue_scene(MotionFrame frame);
   /// If the newest frame calls for the detector, runs it, settles all frames and returns true.
   bool run_on_newest(const Detector& detector, bool looks_ahead);
   /// Settles the oldest frames, which may wait no longer.
@@ -99,6 +103,8 @@ class DetectorScheduler {
   void settle(int64_t last, Exit unseen = Exit::skipped);
 
   SchedulerOptions options_;
+  Lookahead lookahead_;
+  bool is_interrupted_ = false;
   BackgroundModel background_;
   Audit audit_;
   TrackIds ids_;

@@ -4,7 +4,8 @@
 
 namespace offramp {
 
-/// A smaller copy in the same format, sampled bilinearly as the YOLOs' own preprocessing does.
+/// A copy of this size, which is no larger, in the same format, sampled bilinearly as the YOLOs' own
+/// preprocessing does.
 Picture reduced(const FrameView& frame, Size size);
 
 }  // namespace offramp

@@ -1,6 +1,9 @@
+#include <cmath>
 #include <utility>
 
 #include "base/stopwatch.h"
+#include "image/reduce.h"
+#include "offramp/error.h"
 #include "streams/stream_method.h"
 
 namespace offramp {
@@ -20,11 +23,24 @@ FrameResult blank_result(const Frame& frame) {
           .file = frame.file};
 }
 
+void check_time(double time) {
+  if (!std::isfinite(time))
+    throw InputError("a frame's time is ", time, "; expected a finite number of seconds");
+}
+
+void add_left(FrameResult& result, const std::vector<int>& tracks) {
+  result.left.append_range(tracks);
+  std::ranges::sort(result.left);
+}
+
 std::optional<Frame> HeldSource::next(FrameSource& recording) try {
   std::optional<Frame> frame = ended_ ? std::nullopt : recording.next();
   ended_ = !frame;
+  if (!frame) return std::nullopt;
+  frame->view.check();
+  check_time(frame->time);
   // A frame that owns nothing may lie in a buffer that the source fills again.
-  if (frame && !frame->owner) static_cast<Picture&>(*frame) = to_rgb(frame->view);
+  if (!frame->owner) static_cast<Picture&>(*frame) = reduced(frame->view, frame->view.size);
   return frame;
 } catch (...) {
   failure_ = std::current_exception();

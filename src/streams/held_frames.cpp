@@ -43,7 +43,7 @@ DetectorInput HeldFrames::input(int64_t index) const {
 }
 
 int64_t most_held(const FrameView& frame) {
-  constexpr int64_t kMostBytes = int64_t{90} << 20, kMostFrames = 240;
+  constexpr int64_t kMostBytes = int64_t{72} << 20, kMostFrames = 240;
   int64_t bytes = 0;
   for (int plane = 0; plane < frame.plane_count(); ++plane)
     bytes += int64_t{frame.plane_size(plane).width} * frame.plane_size(plane).height *

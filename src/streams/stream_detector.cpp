@@ -1,5 +1,6 @@
 #include "base/stopwatch.h"
 #include "base/threads.h"
+#include "offramp/error.h"
 #include "streams/stream_method.h"
 
 namespace offramp {
@@ -11,6 +12,10 @@ StreamDetector::StreamDetector(const Model& model, const DetectOptions& options,
                options.threads} {
   if (options.size != 0) check_input_size(options.size);
   resolve_threads(options.threads);
+  constexpr double kLongestLookahead = 60;  // Seconds.
+  checked("the look-ahead", options.lookahead, 0, kLongestLookahead);
+  TemporalExitController(options.entropy_threshold, options.max_age)
+      .reset();  // Checks them for every method.
   model.detector().prepare(settings);
 }
 

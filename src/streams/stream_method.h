@@ -29,6 +29,10 @@ class DetectionStream::Method {
 /// Before a method completes it.
 FrameResult blank_result(const Frame& frame);
 
+void check_time(double time);
+/// For the tracks that end with a stream's last result.
+void add_left(FrameResult& result, const std::vector<int>& tracks);
+
 /// Reads a recording for a method that holds on to its frames.
 class HeldSource {
  public:

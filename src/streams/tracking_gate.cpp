@@ -33,6 +33,7 @@ class TrackingGate : public DetectionStream::Method {
                        const DetectionStream::Turn& turn, double notice) override {
     check_idle();
     if (!held_.empty()) throw InputError("the stream is part-way through a recording; reset it first");
+    check_time(result.time);
     scheduler_.push(SmallFrame(frame), result.time,
                     detector([&](int64_t) { return DetectorInput{frame, frame.size}; }, turn, stats, notice));
     // Frames whose detector threw may come before this one.
@@ -62,9 +63,7 @@ class TrackingGate : public DetectionStream::Method {
     }
     DetectedFrame detected = held_.take();
     complete(detected.result, std::move(*ready), stats);
-    if (held_.empty() && !held_.has_more())
-      std::ranges::copy(scheduler_.take_left(), std::back_inserter(detected.result.left));
-    std::ranges::sort(detected.result.left);
+    if (held_.empty() && !held_.has_more()) add_left(detected.result, scheduler_.take_left());
     return detected;
   }
 
@@ -103,17 +102,17 @@ class TrackingGate : public DetectionStream::Method {
 
   void advance(FrameSource& recording, const DetectorScheduler::Detector& detector,
                const ReadOptions& options, DetectStats& stats) {
-    const int64_t index = scheduler_.next_frame();
-    const Frame* const frame = held_.read(recording, index);
+    const Frame* const frame =
+        scheduler_.is_interrupted() ? nullptr : held_.read(recording, scheduler_.next_frame());
     const Stopwatch clock;
-    if (frame == nullptr) {
-      scheduler_.finish(detector);
-    } else {
+    if (scheduler_.is_interrupted()) scheduler_.resume(detector);
+    if (frame != nullptr)
       scheduler_.push(SmallFrame(frame->view), frame->time, detector,
                       {lookahead_, lookahead_ > 0 ? most_held(frame->view) : 0});
-      if (!held_.has_more()) scheduler_.finish(detector);
-      if (const std::optional<RegionGrid> grid =
-              lookahead_ > 0 && index > 0 ? detector.grid(index) : std::nullopt)
+    if (!held_.has_more()) scheduler_.finish(detector);
+    const int64_t newest = scheduler_.next_frame() - 1;
+    if (frame != nullptr && lookahead_ > 0 && newest > 0) {
+      if (const std::optional<RegionGrid> grid = detector.grid(newest))
         held_.reduce_newest(*grid, options.pictures);
     }
     stats.seconds += clock.seconds();

@@ -12,11 +12,7 @@
 namespace offramp {
 namespace {
 
-constexpr double kLongestLookahead = 60;  // Seconds.
-
 std::unique_ptr<DetectionStream::Method> method_for(const Model& model, const DetectOptions& options) {
-  TemporalExitController(options.entropy_threshold, options.max_age).reset();  // Checks them for every gate.
-  checked("the look-ahead", options.lookahead, 0, kLongestLookahead);
   if (options.gate == GateMode::off) return every_frame(model, options);
   return options.gate == GateMode::teem ? teem_gate(model, options) : tracking_gate(model, options);
 }

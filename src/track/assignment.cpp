@@ -33,7 +33,10 @@ std::vector<int> best_assignment(const Eigen::MatrixXf& gain) {
           distance[column] = through;
           reached_from[column] = row;
         }
-        if (nearest == -1 || distance[column] < distance[nearest]) nearest = column;
+        // A free column ends the search, so it wins a tie. Rows that gain nothing tie everywhere.
+        if (nearest == -1 || distance[column] < distance[nearest] ||
+            (distance[column] == distance[nearest] && row_of[column] == -1))
+          nearest = column;
       }
       settled[nearest] = true;
       travelled = distance[nearest];

@@ -41,13 +41,14 @@ bool shows_same_scene(const Floats& now, const Floats& before) {
   return false;
 }
 
-}  // namespace
-
+/// The median of a map, from a sample of its cells.
 float typical(const Floats& cells) {
   constexpr int kEvery = 5;
   return median(Eigen::Map<const Eigen::ArrayXf, 0, Eigen::InnerStride<kEvery>>(
       cells.data(), (cells.size() + kEvery - 1) / kEvery));
 }
+
+}  // namespace
 
 bool BackgroundModel::continues(const MotionFrame& frame, const Floats& cells) const {
   return previous_.size() > 0 && frame.bounds == bounds_ && frame.factor == factor_ && frame.time >= time_ &&

@@ -40,9 +40,6 @@ class BackgroundModel {
   std::optional<double> landmarks_time_;
 };
 
-/// The median of a map, from a sample of its cells.
-float typical(const Floats& cells);
-
 /// The whole pixels by which to move a picture taken at one camera position, to line it up with another.
 inline Eigen::Vector2i pixel_step(const Eigen::Vector2f& from, const Eigen::Vector2f& to) {
   return (to.array().round() - from.array().round()).cast<int>();

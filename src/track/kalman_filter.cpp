@@ -18,7 +18,8 @@ KalmanFilter::KalmanFilter(const Eigen::Vector2f& centre)
       covariance_(Eigen::Vector2f(kDetectorJitter, kFirstVelocity).cwiseAbs2().asDiagonal()) {}
 
 KalmanFilter KalmanFilter::predicted(double seconds) const {
-  const auto step = static_cast<float>(seconds);
+  constexpr double kLongestStep = 600;  // It knows nothing by then, and the cube would overflow in the end.
+  const auto step = static_cast<float>(std::min(seconds, kLongestStep));
   const Eigen::Matrix2f motion{{1, step}, {0, 1}};
   const Eigen::Matrix2f noise{{step * step * step / 3, step * step / 2}, {step * step / 2, step}};
   KalmanFilter later = *this;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <memory>
 #include <vector>
 
@@ -30,6 +29,9 @@ struct Sighting : Finding {
   bool is_cut;   ///< By the frame's border.
   bool is_part;  ///< It lies within a better box of its class.
   std::optional<Path> forward{}, backward{};
+
+  /// Where it would be in another frame if only the camera had moved.
+  Box box_in(const MotionFrame& other) const { return moved(detection.box, other.camera - camera); }
 };
 
 /// A detector run that could have seen a track.

@@ -183,7 +183,7 @@ void Tracker::take(const DetectorRun& run, const FrameWindow& frames) {
       Sighting& sighting = *run.sightings[column];
       const float odds =
           affinity(track, ends[row].box.intersection(frame.bounds), sighting, frames) - elsewhere;
-      gain(row, column) = std::max(odds, 0.0F);
+      gain(row, column) = odds > 0 ? odds : 0;
     }
   }
   let_elders_choose(tracks_, run, gain);

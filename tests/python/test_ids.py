@@ -148,6 +148,21 @@ def test_open_tracks_leave_when_the_stream_ends(tmp_path):
     assert gate(backdrop()).entered == [2]
 
 
+def test_open_tracks_leave_however_a_stream_is_fed(walkers):
+    gate = offramp.Gate(lambda frame: [[100, 100, 130, 180]])
+    assert list(gate.watch([walkers]))[-1][1].left == [1]
+    results = gate.run(backdrop() for _ in range(3))
+    assert [result.entered for result in results] == [[1], [], []]
+    assert results.finish() == [1]
+
+    answers = iter([[[100, 100, 130, 180]]])
+    gate = offramp.Gate(lambda frame: next(answers))
+    gate(backdrop(), 0)
+    with pytest.raises(StopIteration):
+        gate(backdrop(), 10)
+    assert gate.finish() == [1]
+
+
 def test_a_box_that_is_seen_once_has_an_id_but_never_enters():
     answers = iter([[[10, 10, 40, 80, 0.75]]])
     gate = offramp.Gate(lambda frame: next(answers, []), min_score=0.7, agreement=1)

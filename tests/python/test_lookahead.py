@@ -1,6 +1,6 @@
 """A recording's frames are filled in from both sides, and the detector sees only what it must."""
 
-import itertools
+import contextlib
 
 import numpy as np
 import pytest
@@ -81,23 +81,54 @@ def test_any_boxes_give_one_result_a_frame_and_every_track_that_enters_leaves(se
     assert any(result.detections for result in results)
 
 
-def test_a_recording_goes_on_after_its_detector_has_failed(tmp_path):
-    clip, calls = swerving(60), itertools.count()
+@pytest.mark.parametrize("lookahead", [0, 2])
+@pytest.mark.parametrize("seed", range(4))
+def test_failures_at_any_call_lose_no_result(seed, lookahead, tmp_path):
+    clip, random = swerving(110), np.random.default_rng(seed)
+    clip.frames[70:] = [frame[::-1] for frame in clip.frames[70:]]
+    path = recorded(clip, tmp_path / "clip.nut")
 
     def detector(frame):
-        if next(calls) in (0, 3):
+        if random.random() < 0.6:
             raise OSError("busy")
         return clip.truth[number_of(frame)]
 
-    results, frames = offramp.Gate(detector).run(recorded(clip, tmp_path / "clip.nut")), []
-    for _ in range(2):
+    results, found = offramp.Gate(detector, lookahead=lookahead).run(path, frames=100), []
+    while len(found) < 100:
+        with contextlib.suppress(OSError):
+            found.append(next(results))
+    assert [result.frame for result in found] == list(range(100))
+    assert all(result.detections for result in found[:50])
+    assert {t for r in found for t in r.entered} == {t for r in found for t in r.left} != set()
+
+
+def test_a_detector_that_keeps_failing_holds_the_recording_up(tmp_path):
+    asked = set()
+
+    def detector(frame):
+        asked.add(number_of(frame))
+        raise OSError("busy")
+
+    results = offramp.Gate(detector).run(recorded(swerving(20), tmp_path / "clip.nut"))
+    for _ in range(30):
         with pytest.raises(OSError, match="busy"):
-            frames.extend(result.frame for result in results)
-    assert frames + [result.frame for result in results] == list(range(60))
+            next(results)
+    assert asked == {0}
+
+
+def test_a_time_must_be_finite_and_may_jump():
+    gate = offramp.Gate(lambda frame: [[100, 100, 140, 180]])
+    gate(backdrop(), 0)
+    for time in (np.inf, np.nan):
+        with pytest.raises(offramp.InputError, match="finite"):
+            gate(backdrop(), time)
+    for time in (1e18, 2e18, 1e300, 1e300):
+        assert len(gate(backdrop(), time).detections) == 1
 
 
 def test_a_bad_look_ahead_is_refused(walkers):
     assert "look-ahead is -1" in error_of("detect", walkers, "--lookahead", -1)
+    assert "look-ahead is 99" in error_of("compare", walkers, "--lookahead", 99, "--methods", "auto")
 
 
 @pytest.fixture(scope="module")

@@ -2,13 +2,15 @@
 
 #include <utility>
 
+#include "streams/stream_method.h"
+
 namespace offramp {
 
 Camera::Camera(const std::string& source, std::string name, DetectionStream stream, DetectorTurns& turns,
                const CameraOptions& options, Listener listener)
     : stream_(std::move(stream)),
       turns_(turns),
-      max_frames_(options.max_frames),
+
       listener_(std::move(listener)),
       stats_{std::move(name)},
       feed_(source, options, listener_),
@@ -59,8 +61,7 @@ void Camera::work(const std::stop_token& stop) {
       stats_.dropped += result ? 0 : 1;
     }
     if (!result) continue;
-    if (next_number == max_frames_) std::ranges::copy(stream_.finish(), std::back_inserter(result->left));
-    std::ranges::sort(result->left);
+    if (arrival->is_last) add_left(*result, stream_.finish());
     if (arrival->is_live) result->live = {0, std::exchange(dropped_before, 0), std::exchange(gap, 0)};
     listener_.deliver({stats_.source, arrival->frame, std::move(*result)}, arrival->age, stop);
   }

@@ -29,7 +29,6 @@ class Camera {
 
   DetectionStream stream_;
   DetectorTurns& turns_;
-  int64_t max_frames_;
   Listener listener_;
   std::optional<Stopwatch> wanting_;  // Since the first frame that went without its run.
   mutable std::mutex mutex_;

@@ -7,6 +7,8 @@
 #include "media/video_file.h"
 #include "offramp/media.h"
 
+#include "streams/stream_method.h"
+
 namespace offramp {
 namespace {
 
@@ -31,8 +33,14 @@ void Feed::read(const std::stop_token& stop) {
       keep_connected(stop);
     } else {
       const auto recording = open_video(source_, {.threads = 1, .fps = options_.fps, .warn = listener_.warn});
-      for (std::optional<Frame> frame; (frame = recording->next()) && push({std::move(*frame)}, stop);)
-        continue;
+      HeldSource source;
+      for (std::optional<Frame> frame = source.next(*recording); frame;) {
+        Arrival arrival{std::move(*frame)};
+        frame = source.next(*recording);
+        arrival.is_last = !frame;
+        if (!push(std::move(arrival), stop)) break;
+      }
+      source.rethrow_failure();
     }
   } catch (const std::exception& error) {
     listener_.failed(error.what(), true);
@@ -111,6 +119,7 @@ bool Feed::push(Arrival arrival, const std::stop_token& stop) {
   if (arrival.is_live) dropped_ += std::min(number, end) - next_number_;
   next_number_ = number + 1;
   if (number >= end) return false;
+  arrival.is_last = arrival.is_last || next_number_ == end;
   if (!std::exchange(connected_, true)) ++connections_;
   if (!arrival.is_live && !changed_.wait(lock, stop, [&] { return queue_.size() < kRecordingDepth; }))
     return false;

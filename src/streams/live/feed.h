@@ -14,6 +14,7 @@ struct Arrival {
   Stopwatch age{};
   bool is_live = false;  ///< Otherwise it is of a recording, which can wait.
   double gap = 0;        ///< Seconds without a connection before it.
+  bool is_last = false;  ///< As far as that is known beforehand.
 };
 
 /// Reads one source on a thread of its own, and reconnects. Of a live source it keeps only the recent frames.
