@@ -134,9 +134,13 @@ void Audit::settle(const Forecast& forecast) {
   (boxes_ = boxes_ * kFade) += forecast.census;
   lifetime_boxes_ += forecast.census;
   lifetime_wrong_ += wrong;
+  // What is wrong even on a frame that the detector saw whole, such as a label that flips, no run can mend.
+  constexpr double kUnmendableRate = 0.05;
+  if (!forecast.doubts.empty() && forecast.doubts.back().gap.frames_since == 0)
+    unmendable_ += (loss(wrong) - unmendable_) * kUnmendableRate;
   if (budget_ > 0)
-    caution_ =
-        std::clamp<double>(caution_ + kSteering * (loss(wrong) / budget_ - 1), kLeastCaution, kMostCaution);
+    caution_ = std::clamp<double>(caution_ + kSteering * ((loss(wrong) - unmendable_) / budget_ - 1),
+                                  kLeastCaution, kMostCaution);
 }
 
 }  // namespace offramp

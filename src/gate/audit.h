@@ -40,6 +40,8 @@ class Audit {
   double discount_;     ///< The logarithm of how much the entropy threshold lowers the price.
   double caution_ = 0;  ///< The same for the steering.
 
+  double unmendable_ = 0;  ///< The mean loss of frames that had a whole run.
+
   Record tracked_, untracked_;
   BoxCounts unforeseen_;  ///< The mean mistakes of whole runs whose forecasts said that all was well.
   double frames_ = 0;

@@ -28,8 +28,8 @@ struct Guess {
 /// What a frame will be given if the detector is not asked again, and how good that is likely to be.
 struct Forecast {
   std::vector<Guess> guesses;
-  std::vector<Doubt> doubts;
-  BoxCounts census;  ///< The boxes shown, and those expected in the reference.
+  std::vector<Doubt> doubts;  ///< The last is the whole frame's.
+  BoxCounts census;           ///< The boxes shown, and those expected in the reference.
 };
 
 /// Decides which tracks to show, and notes that in them. Without an `exit` it shows those that are expected
