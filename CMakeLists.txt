@@ -39,10 +39,13 @@ set(OFFRAMP_DATA_DIR "${CMAKE_INSTALL_DATADIR}/offramp")
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/${OFFRAMP_DATA_DIR}")
 file(CREATE_LINK "${PROJECT_SOURCE_DIR}/models" "${PROJECT_BINARY_DIR}/${OFFRAMP_DATA_DIR}/models" SYMBOLIC)
 
+# Most of a file's time goes to its headers, so files are compiled in batches. Private names must differ in a target.
+set(CMAKE_UNITY_BUILD ON)
 add_subdirectory(src)
 if(OFFRAMP_PYTHON)
   add_subdirectory(bindings)
 endif()
+set(CMAKE_UNITY_BUILD OFF)
 if(OFFRAMP_DEVELOP)
   enable_testing()
   add_subdirectory(tests/cpp)

@@ -26,7 +26,7 @@ py::object flatten_pil(const py::object& image) {
   return mode == "RGB" || mode == "L" ? upright : upright.attr("convert")("RGB");
 }
 
-py::array to_array(const py::object& image) {
+py::array as_array(const py::object& image) {
   py::object source = image;
   if (py::hasattr(image, "getexif")) source = flatten_pil(image);
   if (py::hasattr(image, "detach")) {
@@ -70,7 +70,7 @@ Picture yuv_picture(py::array array, PixelFormat format) {
 }  // namespace
 
 Picture to_picture(const py::object& image, const std::string& format) {
-  py::array array = to_array(image);
+  py::array array = as_array(image);
   if (format == "nv12" || format == "i420")
     return yuv_picture(array, format == "nv12" ? PixelFormat::nv12 : PixelFormat::i420);
   if (format != "rgb" && format != "bgr")

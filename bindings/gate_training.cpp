@@ -7,11 +7,12 @@
 namespace offramp::python {
 namespace {
 
-GateReport train(const py::object& model, const Paths& videos, const Path& folder, const std::string& labels,
-                 const std::optional<Names>& classes, const Paths& hold_out, std::optional<int> size,
-                 int frames, int pairs, int epochs, double specialise, uint64_t seed, bool keep_cache,
-                 int threads, const py::object& progress, const std::string& exits, int consecutive_frames,
-                 bool fresh, const std::optional<Path>& answers, const MinScore& min_score) {
+GateReport train_temporal_exits(const py::object& model, const Paths& videos, const Path& folder,
+                                const std::string& labels, const std::optional<Names>& classes,
+                                const Paths& hold_out, std::optional<int> size, int frames, int pairs,
+                                int epochs, double specialise, uint64_t seed, bool keep_cache, int threads,
+                                const py::object& progress, const std::string& exits, int consecutive_frames,
+                                bool fresh, const std::optional<Path>& answers, const MinScore& min_score) {
   auto [detector, own] = to_detector(model, threads);
   set_min_scores(min_score, own);
   const TrainGateOptions options{parse_label_source(labels),
@@ -79,8 +80,8 @@ void bind_gate_training(py::module_& module) {
       .def_readonly("scores", &GateReport::scores)
       .def_readonly("gate_scores", &GateReport::gate_scores);
   const TrainGateOptions defaults;
-  module.def("train_gate", &train, "model"_a, "videos"_a, "folder"_a, py::kw_only(), "labels"_a = "auto",
-             "classes"_a = py::none(), "hold_out"_a = py::list(), "size"_a = py::none(),
+  module.def("train_gate", &train_temporal_exits, "model"_a, "videos"_a, "folder"_a, py::kw_only(),
+             "labels"_a = "auto", "classes"_a = py::none(), "hold_out"_a = py::list(), "size"_a = py::none(),
              "frames"_a = defaults.frames_per_scene, "pairs"_a = defaults.pairs, "epochs"_a = defaults.epochs,
              "specialise"_a = defaults.specialise, "seed"_a = defaults.seed, "keep_cache"_a = false,
              "threads"_a = 0, "progress"_a = py::none(), "exits"_a = defaults.exits,

@@ -37,6 +37,10 @@ file(RELATIVE_PATH models_from_library "/${CMAKE_INSTALL_LIBDIR}" "/${OFFRAMP_DA
 offramp_layer(base FOLDERS base LINKS ${CMAKE_DL_LIBS} DEFINES OFFRAMP_VERSION="${PROJECT_VERSION}"
               OFFRAMP_MODELS_FROM_LIBRARY="${models_from_library}")
 offramp_layer(image FOLDERS image USES base LINKS offramp_highway OPTIONS -O3)
+# Highway includes a kernel's file again for each instruction set.
+set_source_files_properties(image/resample_kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# GCC lets a class hold private types only in the file that it was asked to compile.
+set_source_files_properties(streams/offload.cpp http/client.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 offramp_layer(policy FOLDERS policy USES base)
 offramp_layer(track FOLDERS track USES image OPTIONS -O3)
 offramp_layer(gate FOLDERS gate USES track policy OPTIONS -O3)
@@ -47,6 +51,7 @@ if(OFFRAMP_TORCH)
   set(native backends/native)
   offramp_layer(native FOLDERS ${native}/ops ${native}/ops/kernels ${native}/store ${native}/nets USES hub gate
                 LINKS LibTorch::cpu offramp_highway ${CMAKE_DL_LIBS})
+  set_target_properties(offramp_native PROPERTIES UNITY_BUILD OFF)
   file(GLOB vectorised CONFIGURE_DEPENDS ${native}/ops/kernels/*.cpp ${native}/ops/packed_matrix.cpp
        ${native}/ops/narrow_weights.cpp ${native}/ops/input_statistics.cpp ${native}/ops/winograd.cpp)
   set_source_files_properties(${vectorised} PROPERTIES COMPILE_OPTIONS -O3)

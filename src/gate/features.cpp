@@ -5,8 +5,6 @@
 namespace offramp {
 namespace {
 
-constexpr int kCell = SmallFrame::kCell;
-
 float flag(bool value) { return value ? 1 : 0; }
 /// Spreads an amount of 0 or more, so that little and very much both tell.
 float soft(float amount, float unit = 0.1F) { return std::log1p(amount / unit); }

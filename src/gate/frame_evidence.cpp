@@ -3,7 +3,6 @@
 namespace offramp {
 namespace {
 
-constexpr int kCell = SmallFrame::kCell;
 constexpr size_t kMostSpots = 16, kMostSpecks = 2;
 /// A spot's extent ends where the change falls below this share of its peak.
 constexpr float kExtentShare = 0.15F;

@@ -5,7 +5,6 @@
 namespace offramp {
 namespace {
 
-constexpr int kCell = SmallFrame::kCell;
 constexpr int kColourFloor = 4;  // Grey levels.
 
 }  // namespace

@@ -6,7 +6,6 @@
 namespace offramp {
 namespace {
 
-constexpr int kCell = SmallFrame::kCell;
 /// The background moves toward the picture by this many grey levels a second.
 constexpr float kAbsorption = 20;
 /// So that someone who stands for a while still stands out.

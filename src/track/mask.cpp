@@ -26,7 +26,6 @@ void Mask::filter(std::vector<Detection>& boxes, Size frame) const {
 }
 
 Floats Mask::cells(const SmallFrame& frame) const {
-  constexpr int kCell = SmallFrame::kCell;
   return Floats::NullaryExpr(
       frame.luma.rows() / kCell, frame.luma.cols() / kCell, [&](Eigen::Index y, Eigen::Index x) {
         return touches(Box{0, 0, 1, 1}.moved(x, y).scaled(kCell / frame.bounds.x2, kCell / frame.bounds.y2))

@@ -5,12 +5,13 @@
 
 namespace offramp {
 
+/// A small frame's planes are padded to whole cells of this many pixels a side.
+inline constexpr int kCell = 8;
+
 /// All that the tracker and the first exit see of a frame.
 struct SmallFrame {
   /// 1080p shrinks by four, which leaves a person 20 px tall a few pixels.
   static constexpr int kMostPixels = 130000;
-  /// The planes are padded to whole cells of this many pixels a side.
-  static constexpr int kCell = 8;
 
   explicit SmallFrame(const FrameView& frame);
 
@@ -25,6 +26,6 @@ struct SmallFrame {
 };
 
 /// From the small frame's pixels.
-inline Box in_cells(const Box& box) { return box.scaled(1.0F / SmallFrame::kCell, 1.0F / SmallFrame::kCell); }
+inline Box in_cells(const Box& box) { return box.scaled(1.0F / kCell, 1.0F / kCell); }
 
 }  // namespace offramp

@@ -103,9 +103,9 @@ void gather_windows(const StoredFeatures& features, const at::Tensor& attention,
 
 /// Convolution, batch norm, ReLU, maximum and linear layer. Half the channels start as "the attention is
 /// above one half" and the others as "below". All parameters are scaled so that one learning rate suits them.
-class Classifier {
+class TeemClassifier {
  public:
-  Classifier(const ObjectProbe& probe, int64_t width, double freedom, const at::Generator& random)
+  TeemClassifier(const ObjectProbe& probe, int64_t width, double freedom, const at::Generator& random)
       : probe_(probe),
         freedom_(freedom),
         learned_(at::randn({width, 9, probe.unit.numel()}, random).mul_(kNoise)),
@@ -158,7 +158,7 @@ TensorMap train(const PairSet& training, int stage, const TrainGateOptions& opti
   const ObjectProbe probe = fit_object_probe(training.clips, stage, options.progress);
   const at::Generator random = at::detail::createCPUGenerator(options.seed);
   Attention attention(probe, stage);
-  const Classifier classifier(probe, kWidths[stage], options.specialise, random);
+  const TeemClassifier classifier(probe, kWidths[stage], options.specialise, random);
 
   const at::Tensor changed = training.changed().to(at::kFloat);
   Adam adam({{classifier.parameters(), kLearningRate}}, options.epochs * ceil_div(changed.numel(), kBatch));
