@@ -1,6 +1,7 @@
 """Finds the user's torch and OpenVINO, and refuses versions with another binary interface."""
 
 import ctypes
+import runpy
 from importlib import util
 from pathlib import Path
 
@@ -14,15 +15,9 @@ def _folder(package: str, version: str) -> Path:
     return Path(spec.origin).parent
 
 
-def _installed(package: str) -> str:
-    from importlib import metadata  # It is slow to import, and a build without torch seldom needs it.
-
-    return metadata.version(package)
-
-
-def _mismatch(package: str, version: str) -> ImportError:
+def _mismatch(package: str, version: str, installed: str) -> ImportError:
     return ImportError(
-        f"offramp was built for {package} {version}, but {package} {_installed(package)} is installed. "
+        f"offramp was built for {package} {version}, but {package} {installed} is installed. "
         f"Run `pip install {package}=={version}`, or rebuild offramp in its source folder with "
         "`pip install --force-reinstall --no-deps .`"
     )
@@ -31,13 +26,19 @@ def _mismatch(package: str, version: str) -> ImportError:
 def libraries() -> list[Path]:
     found = []
     if TORCH_VERSION:
-        found.append(_folder("torch", TORCH_VERSION) / "lib/libtorch_cpu.so")
-        if _installed("torch").split(".")[:2] != TORCH_VERSION.split(".")[:2]:
-            raise _mismatch("torch", TORCH_VERSION)
+        torch = _folder("torch", TORCH_VERSION)
+        found.append(torch / "lib/libtorch_cpu.so")
+        installed = runpy.run_path(str(torch / "version.py"))[
+            "__version__"
+        ]  # importlib.metadata takes 40 ms.
+        if installed.split(".")[:2] != TORCH_VERSION.split(".")[:2]:
+            raise _mismatch("torch", TORCH_VERSION, installed)
     if OPENVINO_LIBRARY:  # Its name holds its version.
         found.append(_folder("openvino", OPENVINO_VERSION) / "libs" / OPENVINO_LIBRARY)
         if not found[-1].exists():
-            raise _mismatch("openvino", OPENVINO_VERSION)
+            from importlib import metadata
+
+            raise _mismatch("openvino", OPENVINO_VERSION, metadata.version("openvino"))
     return found
 
 

@@ -113,8 +113,9 @@ def test_either_import_order_works(imports):
 
 
 def test_another_torch_is_named(tmp_path):
-    (tmp_path / "torch-2.3.1.dist-info").mkdir()
-    (tmp_path / "torch-2.3.1.dist-info/METADATA").write_text("Name: torch\nVersion: 2.3.1\n")
+    (tmp_path / "torch").mkdir()
+    (tmp_path / "torch/__init__.py").touch()
+    (tmp_path / "torch/version.py").write_text("__version__ = '2.3.1'\n")
     message = python(f"import sys; sys.path.insert(0, '{tmp_path}'); import offramp").stderr
     assert f"built for torch {torch.__version__.split('+')[0]}, but torch 2.3.1 is installed" in message
     assert f"pip install torch=={torch.__version__.split('+')[0]}" in message
