@@ -26,8 +26,9 @@ class EveryFrame : public DetectionStream::Method {
       return Method::next(recording, options, stats);
 
     if (!workers_) workers_.emplace(at_once);
-    // One more than there are workers, so that none waits for the caller.
-    while (!source_.has_ended() && std::ssize(started_) <= at_once) start_next(recording, threads / at_once);
+    // Twice as many as there are workers, so that none waits for the caller.
+    while (!source_.has_ended() && std::ssize(started_) < 2 * at_once)
+      start_next(recording, threads / at_once);
     if (started_.empty()) {
       source_.rethrow_failure();
       return std::nullopt;
