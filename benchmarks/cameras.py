@@ -1,4 +1,4 @@
-"""Eight 720p cameras at 10 frames/s over RTSP: lag, drops and agreement, or a soak with disconnects."""
+"""Many 720p cameras at 10 frames/s over RTSP: lag, drops and agreement, or a soak with disconnects."""
 
 import argparse
 import json
@@ -8,12 +8,12 @@ import time
 from pathlib import Path
 
 import numpy as np
-from common import CACHE, CLASSES, PROGRAM, Targets, key_of, offramp_command
+from common import CACHE, CLASSES, PROGRAM, Targets, boxes, key_of, offramp_command
 from loopback import RtspCameras, megabytes
 
 import offramp
 
-CAMERAS = 8
+SCORED_EVERY = 25  # Frames. Agreement looks so far ahead and back to tell what moves.
 
 
 def footage(clip: Path, start: float, seconds: int) -> Path:
@@ -42,28 +42,24 @@ def footage(clip: Path, start: float, seconds: int) -> Path:
     return path
 
 
-def boxes(record: dict) -> list[offramp.Detection]:
-    return [offramp.Detection(d["box"], d["score"], d["class_id"]) for d in record["detections"]]
-
-
-def reference(video: Path, size: int, stride: int) -> dict[int, list[offramp.Detection]]:
-    """The detector's boxes on one frame in `stride`."""
-    path = CACHE / f"{video.stem}-{size}-{stride}.json"
+def reference(video: Path, model: offramp.Model, size: int) -> dict[int, list[offramp.Detection]]:
+    """The detector's boxes on the scored frames, and on their neighbours, which tell what is steady."""
+    path = CACHE / f"{video.stem}-{key_of(model.name, size)}.json"
     if not path.exists():
-        detector = offramp.VideoDetector(size=size, gate="off", min_score=0.3, classes=CLASSES.split(","))
-        words = ["ffmpeg", "-v", "error", "-i", video, "-vf", f"framestep={stride}", "-f", "rawvideo", "-"]
-        frames = np.frombuffer(subprocess.run(words, capture_output=True, check=True).stdout, np.uint8)
-        path.write_text(
-            json.dumps(
-                [json.loads(r.to_json()) for r in detector.run(frames.reshape(-1, 1080, 1280), format="i420")]
-            )
-        )
-    return {number * stride: boxes(record) for number, record in enumerate(json.loads(path.read_text()))}
+        detector = offramp.VideoDetector(model, size=size, gate="off", min_score=0.1, classes=CLASSES.split(","))
+        records = {
+            number: json.loads(detector(frame).to_json())
+            for number, frame in enumerate(offramp.read_frames(video))
+            if (number + 1) % SCORED_EVERY < 3
+        }
+        path.write_text(json.dumps(records))
+    return {int(number): boxes(record) for number, record in json.loads(path.read_text()).items()}
 
 
 def watch(targets: Targets, videos: list[Path], options: argparse.Namespace) -> None:
     frames = options.seconds * 10 - 5
-    references = [reference(video, options.size, options.stride) for video in videos]
+    model = offramp.open_model(options.model)
+    references = [reference(video, model, options.size) for video in videos]
     with RtspCameras(videos) as server:
         settings = [
             "--model",
@@ -72,18 +68,19 @@ def watch(targets: Targets, videos: list[Path], options: argparse.Namespace) -> 
             "--classes",
             CLASSES,
             f"--frames={frames}",
+ f"--min-score={options.min_score}",
         ]
-        run = offramp_command("detect", *map(server.url, range(CAMERAS)), *settings)
+        run = offramp_command("detect", *map(server.url, range(len(videos))), *settings)
     records = run.records
     agreements = []
     for camera, right in enumerate(references):
         shown = {
             r["frame"]: boxes(r)
             for r in records
-            if r["source"].endswith(f"/{camera}") and r["frame"] in right
+            if r["source"].endswith(f"/{camera}") and r["frame"] % SCORED_EVERY == 0
         }
         timelines = ([each.get(frame, []) for frame in range(frames)] for each in (shown, right))
-        agreements.append(offramp.agreement(*timelines))
+        agreements.append(offramp.agreement(*timelines, options.min_score))
     exits = dict(zip(*np.unique([r["exit"] for r in records], return_counts=True), strict=True))
     print(
         "exits:",
@@ -98,9 +95,9 @@ def watch(targets: Targets, videos: list[Path], options: argparse.Namespace) -> 
         "MB",
     )
     late = sum(r.get("dropped", 0) for r in records if r["frame"] > 30)
-    print(f"dropped: {CAMERAS * frames - len(records)} frames, {late} of them after a stream's first 3 s")
+    print(f"dropped: {len(videos) * frames - len(records)} frames, {late} of them after a stream's first 3 s")
     targets.check("worst lag, s", max(r["lag"] for r in records), at_most=1)
-    targets.check("share of frames dropped", 1 - len(records) / CAMERAS / frames, at_most=0.01)
+    targets.check("share of frames dropped", 1 - len(records) / len(videos) / frames, at_most=0.01)
     targets.check("mean agreement", np.mean(agreements), at_least=0.95)
 
 
@@ -110,9 +107,8 @@ def soak(targets: Targets, videos: list[Path], options: argparse.Namespace) -> N
         words = [
             PROGRAM,
             "detect",
-            *map(server.url, range(CAMERAS)),
-            f"--size={options.size}",
-            f"--threads={options.threads}",
+            *map(server.url, range(len(videos))),
+            f"--model={options.model}", f"--size={options.size}", f"--threads={options.threads}",
         ]
         process = subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
         gaps: list[bool] = []
@@ -142,17 +138,17 @@ def main() -> None:
     parser.add_argument(
         "clips", nargs="+", type=Path, help="each is used as often as need be, from another start"
     )
-    parser.add_argument("--model", default="detr_resnet50", help="one that was not trained on them")
-    parser.add_argument("--size", type=int, default=480)
+    parser.add_argument("--model", required=True)
+    parser.add_argument("--cameras", type=int, default=16)
+    parser.add_argument("--min-score", type=float, default=0.25)
+    parser.add_argument("--size", type=int, default=0)
     parser.add_argument("--seconds", type=int, default=90)
-    parser.add_argument(
-        "--stride", type=int, default=5, choices=[1, 5, 25], help="score one frame in so many"
-    )
+    
     parser.add_argument("--soak", type=int, metavar="MINUTES")
     parser.add_argument("--threads", type=int, default=0, help="of the soak")
     options = parser.parse_args()
     targets, count = Targets(), len(options.clips)
-    videos = [footage(options.clips[n % count], 20 * (n // count), options.seconds) for n in range(CAMERAS)]
+    videos = [footage(options.clips[n % count], 20 * (n // count), options.seconds) for n in range(options.cameras)]
     (soak if options.soak else watch)(targets, videos, options)
     targets.finish()
 

@@ -13,6 +13,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import offramp
+
+
 PROGRAM = Path(sys.executable).parent / "offramp"
 CLIP = Path("/usr/share/doc/opencv-doc/examples/data/vtest.avi")
 CLASSES = "person,bicycle,car,motorcycle,bus,truck"
@@ -72,6 +75,10 @@ def every_frame(model: str, video: Path, size: int = 0, frames: int = 0) -> list
         options = f"--size={size}", f"--frames={frames}", "--gate=off", "--min-score=0.1"
         offramp_command("detect", video, "--model", model, *options, "-o", path)
     return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def boxes(record: dict[str, Any]) -> list[offramp.Detection]:
+    return [offramp.Detection(d["box"], d["score"], d["class_id"], d["label"]) for d in record["detections"]]
 
 
 def machine() -> str:

@@ -11,16 +11,9 @@ import time
 from pathlib import Path
 
 import numpy as np
-from common import Targets, every_frame
+from common import Targets, boxes, every_frame
 
 import offramp
-
-
-def boxes(records: list[dict]) -> list[list[offramp.Detection]]:
-    return [
-        [offramp.Detection(d["box"], d["score"], d["class_id"], d["label"]) for d in r["detections"]]
-        for r in records
-    ]
 
 
 def main() -> None:
@@ -47,7 +40,7 @@ def main() -> None:
             run = offramp.VideoDetector(model, **settings, **more).run(video, frames=options.frames)
             shown = [result.detections for result in run]
             milliseconds = (time.perf_counter() - start) * 1000 / len(shown)
-            agreement = offramp.agreement(shown, boxes(records), options.min_score)
+            agreement = offramp.agreement(shown, list(map(boxes, records)), options.min_score)
             rows[mode].append(
                 (agreement, run.stats.estimated_agreement, run.stats.detector_work / len(shown), milliseconds)
             )

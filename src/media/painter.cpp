@@ -13,6 +13,9 @@ extern "C" {
 namespace offramp {
 namespace {
 
+constexpr float kLetterWidth = 0.6F;  // Of the font's size, on average.
+constexpr int kCaptionGap = 2;  // Pixels.
+
 /// Shaping shrinks drawtext's buffer to one byte, which each label then overruns. Not every FFmpeg has it.
 const char* without_shaping() {
   const AVFilter* const filter = avfilter_get_by_name("drawtext");
@@ -35,6 +38,24 @@ std::string caption_of(const Detection& found) {
   return text;
 }
 
+/// Above the box if that is free. Otherwise, the nearby line that hides least of the captions `taken`.
+Box place_caption(const Box& box, float width, float line, Size frame, std::span<const Box> taken) {
+  const auto at = [&](float top) {
+    return Box{0, 0, width, line}.moved(
+        std::max(std::min(box.x1, static_cast<float>(frame.width) - width), 1.0F),
+        std::max(std::min(top, static_cast<float>(frame.height) - line), 0.0F));
+  };
+  const auto hidden = [&](const Box& place) {
+    float area = 0;
+    for (const Box& other : taken) area += place.intersection(other).area();
+    return area;
+  };
+  return std::ranges::min({at(box.y1 - line), at(box.y2), at(box.y1 - 2 * line), at(box.y2 + line),
+                           at(box.y1 - 3 * line), at(box.y2 + 2 * line), at(box.y1)},
+                          {}, hidden);
+}
+
+
 }  // namespace
 
 ffmpeg::Owned<AVFrame> Painter::paint(const FrameView& view, const FrameResult& result) {
@@ -44,18 +65,27 @@ ffmpeg::Owned<AVFrame> Painter::paint(const FrameView& view, const FrameResult& 
       concat("scale=w=", size_.width, ":h=", size_.height,
              format_ == AV_PIX_FMT_RGB24 ? ",format=rgb24"
                                          : ":out_range=limited:out_color_matrix=bt601,format=yuv420p"));
-  std::array<std::vector<Detection>, kColours> by_colour;
-  for (Detection found : result.detections) {
+  std::array<std::array<std::vector<Detection>, kColours>, 2> marks;
+  std::vector<Box> captions;
+  // Older tracks choose first, so that captions keep their places from frame to frame.
+  std::vector<Detection> detections = result.detections;
+  std::ranges::stable_sort(detections, {}, &Detection::track_id);
+  for (Detection& found : detections) {
     found.box = found.box.scaled(static_cast<float>(size_.width) / static_cast<float>(view.size.width),
                                  static_cast<float>(size_.height) / static_cast<float>(view.size.height));
     const int colour = found.track_id > 0         ? (found.track_id - 1) % kColours
                        : result.exit == kFullExit ? 0
                                                   : 1;
-    by_colour[colour].push_back(std::move(found));
+    marks[kOutlines][colour].push_back({.box = found.box});
+    found.label = caption_of(found);
+    found.box = place_caption(found.box, kLetterWidth * static_cast<float>(font_size_ * found.label.size()),
+                              static_cast<float>(font_size_ + kCaptionGap), size_, captions);
+    captions.push_back(found.box);
+    marks[kCaptions][colour].push_back(std::move(found));
   }
   for (const Layer layer : {kOutlines, kCaptions}) {
     for (int colour = 0; colour < kColours; ++colour) {
-      if (!by_colour[colour].empty()) frame = draw(std::move(frame), layer, colour, by_colour[colour]);
+      if (!marks[layer][colour].empty()) frame = draw(std::move(frame), layer, colour, marks[layer][colour]);
     }
   }
   return frame;
@@ -63,23 +93,16 @@ ffmpeg::Owned<AVFrame> Painter::paint(const FrameView& view, const FrameResult& 
 
 ffmpeg::Owned<AVFrame> Painter::draw(ffmpeg::Owned<AVFrame> frame, Layer layer, int colour,
                                      const std::vector<Detection>& boxes) {
-  constexpr float kLetterWidth = 0.6F;  // Of the font's size, on average.
-  AVDetectionBBoxHeader* const header = av_detection_bbox_create_side_data(frame.get(), boxes.size());
+ AVDetectionBBoxHeader* const header = av_detection_bbox_create_side_data(frame.get(), boxes.size());
   if (header == nullptr) throw std::bad_alloc();
   for (unsigned index = 0; index < boxes.size(); ++index) {
     const Box& box = boxes[index].box;
     AVDetectionBBox& drawn = *av_get_detection_bbox(header, index);
     drawn.x = static_cast<int>(box.x1);
-    drawn.y = static_cast<int>(box.y1);
+    drawn.y = static_cast<int>(layer == kOutlines ? box.y1 : box.y2);  // FFmpeg writes above it.
     drawn.w = std::max(1, static_cast<int>(box.width()));
     drawn.h = std::max(1, static_cast<int>(box.height()));
-    if (layer == kOutlines) continue;
-    // A caption stands above its box's corner, and must stay in the frame.
-    const std::string text = caption_of(boxes[index]);
-    const int width = static_cast<int>(kLetterWidth * static_cast<float>(font_size_ * text.size()));
-    drawn.x = std::max(std::min(drawn.x, size_.width - width), 1);
-    drawn.y = std::max(drawn.y, font_size_ + 1);
-    text.copy(drawn.detect_label, text.size());
+    boxes[index].label.copy(drawn.detect_label, sizeof drawn.detect_label - 1);
   }
   static const char* const shaping_option = without_shaping();
   frame = chains_[layer][colour].run(

@@ -20,7 +20,7 @@ class Painter {
   static constexpr int kColours = 10;
   enum Layer { kOutlines, kCaptions };
 
-  /// The boxes are in the frame's pixels, and have one colour.
+  /// The boxes are in the frame's pixels, and have one colour. A caption's box is its own.
   ffmpeg::Owned<AVFrame> draw(ffmpeg::Owned<AVFrame> frame, Layer layer, int colour,
                               const std::vector<Detection>& boxes);
 
