@@ -14,11 +14,16 @@ constexpr double kUsualBudget = 0.04;
 /// A new stream starts as if this many mistakes had been rightly foreseen.
 constexpr float kTrust = 5;
 /// A loss of twice the budget makes runs e times as cheap in 1/kSteering frames.
-constexpr float kSteering = 0.002F;
+constexpr float kSteering = 0.005F;
 constexpr float kLeastCaution = -0.4F;
-constexpr double kMostCaution = 5;
+constexpr double kMostCaution = 1.5;
 /// The chance that a box at the minimum score is steady, and its growth with the strength.
 constexpr float kSteadyAtMinimum = 0.3F, kSteadySlope = 3;
+/// Of that chance, for a box that only gives a shown object another class.
+constexpr double kRelabelledShare = 0.2;
+/// The exit gives any place about this chance of a mistake. Over many calm frames that would add up, so
+/// the estimate leaves it out.
+constexpr double kLeastChance = 0.005;
 /// How far one whole run moves the mean of the unforeseen mistakes.
 constexpr float kUnforeseenRate = 0.05F;
 
@@ -53,7 +58,7 @@ double Audit::price() const {
 
 double Audit::loss(const BoxCounts& wrong) const {
   // The latest frame counts as this many, and no box is ever worth more than so many frames.
-  constexpr double kLatestFrames = 60, kMostWorth = 5;
+  constexpr double kLatestFrames = 60, kMostWorth = 15;
   const auto share = [&](const auto kind) {
     return wrong.*kind /
            ((boxes_.*kind + kLatestFrames * latest_.*kind) / (frames_ + kLatestFrames) + 1 / kMostWorth);
@@ -103,8 +108,12 @@ std::vector<Box> Audit::check(const Forecast& forecast, const DetectorRun& run, 
         return iou(track.last_hit().detection.box, sighting.detection.box) >= 0.7F &&
                !track.is_moving(run.time);
       });
+      const bool is_relabelled = std::ranges::any_of(shown, [&](const Detection& one) {
+        return iou(one.box, sighting.detection.box) > 0.7F && !same_class(one, sighting.detection);
+      });
       (near != forecast.doubts.end() ? tracked : untracked).found +=
-          BoxCounts{0, 1, rests ? 0.0 : 1.0} * chance_of_steady(sighting.strength);
+          BoxCounts{0, 1, rests ? 0.0 : 1.0} *
+          (chance_of_steady(sighting.strength) * (is_relabelled ? kRelabelledShare : 1));
       news.push_back(sighting.detection.box);
     }
   }
@@ -118,8 +127,8 @@ std::vector<Box> Audit::check(const Forecast& forecast, const DetectorRun& run, 
     (tracked_.*part = tracked_.*part * kFade) += tracked.*part;
     (untracked_.*part = untracked_.*part * kFade) += untracked.*part;
   }
+  if (!run.regions.empty()) return news;
   for (const auto kind : kKinds) {
-    if (!run.regions.empty()) break;
     const double error = std::min(tracked.found.*kind + untracked.found.*kind, 1.0) - expected.*kind;
     unforeseen_.*kind += ((expected.*kind < kAllWell ? error : 0) - unforeseen_.*kind) * kUnforeseenRate;
   }
@@ -129,18 +138,24 @@ std::vector<Box> Audit::check(const Forecast& forecast, const DetectorRun& run, 
 void Audit::settle(const Forecast& forecast) {
   constexpr double kFade = 1 - 1.0 / 1500;
   BoxCounts wrong;
-  for (const Doubt& doubt : forecast.doubts) wrong += corrected(doubt);
+  for (const Doubt& doubt : forecast.doubts) {
+    const BoxCounts likely = corrected(doubt);
+    wrong += likely;
+for (const auto kind : kKinds) lifetime_wrong_.*kind += std::max(likely.*kind - kLeastChance, 0.0);
+  }
   frames_ = frames_ * kFade + 1;
   (boxes_ = boxes_ * kFade) += forecast.census;
   lifetime_boxes_ += forecast.census;
-  lifetime_wrong_ += wrong;
+  
   // What is wrong even on a frame that the detector saw whole, such as a label that flips, no run can mend.
   constexpr double kUnmendableRate = 0.05;
   if (!forecast.doubts.empty() && forecast.doubts.back().gap.frames_since == 0)
     unmendable_ += (loss(wrong) - unmendable_) * kUnmendableRate;
   if (budget_ > 0)
-    caution_ = std::clamp<double>(caution_ + kSteering * ((loss(wrong) - unmendable_) / budget_ - 1),
-                                  kLeastCaution, kMostCaution);
+    caution_ = std::clamp<double>(
+        caution_ +
+            kSteering * ((loss(wrong) -  unmendable_) / budget_ - 1),
+        kLeastCaution, kMostCaution);
 }
 
 }  // namespace offramp

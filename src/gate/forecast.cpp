@@ -7,6 +7,8 @@ using Chance = Eigen::Ref<const Eigen::VectorXf>;
 
 /// Runs in a row that may fail to find a parked object before its box goes.
 constexpr int kMostParkedMisses = 4;
+/// The same for any other, if the exit still believes in it.
+constexpr int kMostMisses = 1;
 /// A box is shown if its chance of being unfounded is below the first, plus the second times its chance of
 /// being steady, plus that of its moving.
 constexpr float kShowBar = 0.1F, kShowSteady = 0.5F;
@@ -24,7 +26,9 @@ bool is_worth_showing(const PlacedTrack& placed, const Chance& chance, const Mot
   if (track->shown && track->record().misses <= kMostParkedMisses &&
       is_parked(*track, point.path, frame.time))
     return true;
-  if (point.before != nullptr && !point.before->hit && point.to == nullptr) return false;
+  if (point.before != nullptr && !point.before->hit && point.to == nullptr &&
+      track->record().misses > kMostMisses)
+    return false;
   const float bar = kShowBar + kShowSteady * chance[kStandsForSteady] + chance[kStandsForMoving];
   return chance[kUnfounded] < bar * (track->shown ? 1 : kShowAgain);
 }
@@ -69,9 +73,10 @@ Forecast forecast(const FrameEvidence& evidence, const TinyTeem* exit) {
     BoxCounts wrong = missed(chance);
     (result.census += wrong) += {shown ? 1.0 : 0, stands.steady, stands.moving};
     wrong += shown ? BoxCounts{.shown = chance[kUnfounded]} : stands;
-    result.doubts.push_back({kTracks, placed.point.box, wrong, evidence.gap_of(placed.point),
+    const Gap gap = evidence.gap_of(placed.point);
+    result.doubts.push_back({kTracks, placed.point.box, wrong, gap,
                              std::max(placed.track->record().whole_strength, placed.point.nearest->strength),
-                             false, urgency_of(placed, evidence.gap_of(placed.point))});
+                             false, urgency_of(placed, gap)});
   }
   for (int index = 0; index < std::ssize(evidence.spots); ++index) {
     const Spot& spot = evidence.spots[index];
@@ -83,8 +88,8 @@ Forecast forecast(const FrameEvidence& evidence, const TinyTeem* exit) {
       {kWholeFrame, evidence.frame.bounds, missed(chances[kWholeFrame].col(0)), evidence.gap});
   result.census += result.doubts.back().wrong;
   // Where the detector has seen all of this very frame, nothing is missed.
-  for (Doubt& doubt : result.doubts) {
-    if (evidence.gap.frames_since == 0) doubt.wrong.steady = doubt.wrong.moving = 0;
+  if (evidence.gap.frames_since == 0) {
+    for (Doubt& doubt : result.doubts) doubt.wrong.steady = doubt.wrong.moving = 0;
   }
   return result;
 }

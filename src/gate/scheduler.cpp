@@ -8,9 +8,9 @@ namespace {
 
 /// With a look-ahead, a run on the newest frame waits until it would gain this many times its price, since
 /// the frames before it can then be filled in from both sides.
-constexpr float kPatience = 12;
+constexpr float kPatience = 6;
 /// The price of that run then counts for this share, since it mends those frames too.
-constexpr double kKeyPrice = 0.5;
+constexpr double kKeyPrice = 0.3;
 /// The training footage has few objects so small that they are only a speck here, but other detectors find
 /// them. So a speck that lasts these seconds gets a run, whatever the forecast.
 constexpr double kSpeckSeconds = 0.1;

@@ -4,13 +4,14 @@
 
 #include "base/installation.h"
 #include "base/tensor_file.h"
-#include "gate/tiny_teem.h"
+#include "gate/version_1.h"
 
 namespace offramp {
 namespace {
 
 constexpr std::array<const char*, kSubjects> kNetworkNames{"tracks", "spots", "frame"};
 constexpr int kFormatVersion = 2;
+constexpr int64_t kWidestLayer = 256;
 
 template <class Number>
 using Rows = Eigen::Matrix<Number, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
@@ -56,8 +57,27 @@ Eigen::MatrixXf by_name(const Eigen::MatrixXf& weight, const std::vector<std::st
   return ordered;
 }
 
+/// Removes a subject's layers from `tensors`. The hidden ones may have any width.
+TinyTeem::Network take_network(StoredTensors& tensors, Subject subject, int64_t inputs,
+                               const std::string& origin) {
+  TinyTeem::Network network;
+  for (int index = 0; index < TinyTeem::kLayers; ++index) {
+    const std::string name = concat(kNetworkNames[subject], ".", index);
+    const auto bias = tensors.find(name + ".bias");
+    const bool is_hidden = index + 1 < TinyTeem::kLayers && bias != tensors.end();
+    const int64_t outputs =
+        is_hidden ? std::clamp<int64_t>(bias->second.bytes.size() / sizeof(float), 1, kWidestLayer)
+                  : int64_t{kOutcomes};
+    network[index] = {take<Eigen::half>(tensors, name + ".weight", {outputs, inputs}, origin),
+                      take<float>(tensors, name + ".bias", {outputs}, origin)};
+    inputs = outputs;
+  }
+  return network;
+}
+
 std::shared_ptr<const TinyTeem> shipped_tiny_teem() {
-  return read_tiny_teem(shipped_models_folder() / TinyTeem::kName);
+  static const auto exit = read_tiny_teem(shipped_models_folder() / TinyTeem::kName);
+  return exit;
 }
 
 }  // namespace
@@ -65,25 +85,23 @@ std::shared_ptr<const TinyTeem> shipped_tiny_teem() {
 std::shared_ptr<const TinyTeem> read_tiny_teem(const std::filesystem::path& folder) try {
   const std::string origin = folder / kTinyTeemFile;
   auto [description, tensors] = TrainedFile::read(origin, kFormatVersion);
-  // Version 1 judged the state of a tracker that had no later runs, and the shipped exit does better.
-  if (description.at("format_version") == 1) return shipped_tiny_teem();
+  const bool is_old = description.at("format_version") == 1;
   const auto exit = std::make_shared<TinyTeem>();
   for (const Subject subject : {kTracks, kSpots, kWholeFrame}) {
+    TinyTeem::Network& network = exit->networks[subject];
+    if (is_old) {
+      network = migrated(subject, take_network(tensors, subject, version_1_features(subject), origin),
+                         shipped_tiny_teem()->networks[subject]);
+      continue;
+    }
     std::vector<std::string> features;
     reading_fields_of(origin, [&, &stored = description] {
       stored.at("features").at(kNetworkNames[subject]).get_to(features);
     });
-    for (int index = 0; index < TinyTeem::kLayers; ++index) {
-      const std::string name = concat(kNetworkNames[subject], ".", index);
-      const int64_t outputs = TinyTeem::outputs(index),
-                    inputs = index == 0 ? std::ssize(features) : TinyTeem::outputs(index - 1);
-      exit->networks[subject][index] = {
-          take<Eigen::half>(tensors, name + ".weight", {outputs, inputs}, origin),
-          take<float>(tensors, name + ".bias", {outputs}, origin)};
-    }
-    Eigen::MatrixXf& first = exit->networks[subject][0].weight;
-    first = by_name(first, features, subject, origin);
+    network = take_network(tensors, subject, std::ssize(features), origin);
+    network[0].weight = by_name(network[0].weight, features, subject, origin);
   }
+  if (is_old) std::erase_if(tensors, [](const auto& entry) { return entry.first.starts_with("edges."); });
   if (!tensors.empty())
     throw ModelError(origin, " does not fit the network: it has no layer for ", tensors.begin()->first);
   return exit;
