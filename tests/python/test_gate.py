@@ -8,10 +8,14 @@ import pytest
 import supervision
 import torch
 from PIL import Image
-from stage import Clip, backdrop, cut_out, play, staged
+from safetensors.numpy import load_file
+from stage import play_recording, Clip, backdrop, cut_out, play, staged
 from support import ROOT, error_of, iou, output_of, records, run
 
 import offramp
+
+STORED = ROOT / "tests/python/stored"
+
 
 BOX = [10.0, 20.0, 50.0, 90.0]
 FORMS = {
@@ -242,16 +246,33 @@ def test_any_frames_and_boxes_give_boxes_in_the_frame_and_consistent_events(seed
 
 def test_a_stored_exit_of_version_1_still_opens_and_works():
     clip = staged(80, cut_out("person", 90), lambda n: (3 * n, 200) if n > 20 else None)
-    played = play(clip, trained=ROOT / "tests/python/stored/gate-1")
+    played = play(clip, trained=STORED / "gate-1")
     assert played.overlaps.min() > 0.5
     assert played.runs() < 20
 
 
 def test_a_version_1_exit_keeps_its_target_on_its_own_footage_with_no_more_runs(junction):
     """Release 75925ba trained it on these frames, and then ran the detector on 52 of them."""
-    played = play(junction, fps=7, trained=ROOT / "tests/python/stored/gate-1-junction")
+    played = play(junction, fps=7, trained=STORED / "gate-1-junction")
     assert played.agreement > 0.96
     assert played.runs() <= 52
+
+
+def test_a_version_1_exit_keeps_what_it_learned(junction, tmp_path):
+    own, other, shipped = (
+        play_recording(junction, tmp_path, fps=7, **options)
+        for options in ({"trained": STORED / "gate-1-junction"}, {"trained": STORED / "gate-1"}, {})
+    )
+    assert own.agreement > 0.97
+    assert own.runs() <= 52
+    assert len({tuple(result.exit for result in played.results) for played in (own, other, shipped)}) == 3
+
+
+def test_a_version_1_exit_can_be_trained_further(walkers, tmp_path):
+    old = offramp.Gate(lambda frame: [[40, 60, 120, 200]], trained=STORED / "gate-1")
+    offramp.train_gate(old, walkers, tmp_path, exits="teem0")
+    assert load_file(tmp_path / "gate.safetensors")["tracks.1.weight"].shape == (64, 64)
+    assert offramp.Gate(lambda frame: [[40, 60, 120, 200]], trained=tmp_path)(backdrop()).entered == [1]
 
 
 def test_a_damaged_exit_is_refused(tmp_path):

@@ -103,6 +103,16 @@ def test_an_annotated_frame_differs_only_at_its_boxes(walker_frames):
     assert result.annotated()[130, 40].tolist() == [0x1A, 0x98, 0x50]
 
 
+def test_the_captions_of_a_group_do_not_hide_each_other():
+    black = np.zeros((300, 400, 3), np.uint8)
+    group = [[100 + 25 * n, 100, 120 + 25 * n, 200] for n in range(3)]
+
+    def letters(boxes):
+        return (offramp.Gate(lambda frame: boxes)(black).annotated().min(2) > 150).sum()
+
+    assert letters(group) == pytest.approx(3 * letters(group[:1]), rel=0.1)
+
+
 def test_a_result_never_gives_another_frame_for_its_own(walker_frames):
     gate, buffer = offramp.Gate(one_box), walker_frames[0].copy()
     first = gate(buffer)
