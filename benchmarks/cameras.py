@@ -46,7 +46,9 @@ def reference(video: Path, model: offramp.Model, size: int) -> dict[int, list[of
     """The detector's boxes on the scored frames, and on their neighbours, which tell what is steady."""
     path = CACHE / f"{video.stem}-{key_of(model.name, size)}.json"
     if not path.exists():
-        detector = offramp.VideoDetector(model, size=size, gate="off", min_score=0.1, classes=CLASSES.split(","))
+        detector = offramp.VideoDetector(
+            model, size=size, gate="off", min_score=0.1, classes=CLASSES.split(",")
+        )
         records = {
             number: json.loads(detector(frame).to_json())
             for number, frame in enumerate(offramp.read_frames(video))
@@ -68,7 +70,7 @@ def watch(targets: Targets, videos: list[Path], options: argparse.Namespace) -> 
             "--classes",
             CLASSES,
             f"--frames={frames}",
- f"--min-score={options.min_score}",
+            f"--min-score={options.min_score}",
         ]
         run = offramp_command("detect", *map(server.url, range(len(videos))), *settings)
     records = run.records
@@ -108,7 +110,9 @@ def soak(targets: Targets, videos: list[Path], options: argparse.Namespace) -> N
             PROGRAM,
             "detect",
             *map(server.url, range(len(videos))),
-            f"--model={options.model}", f"--size={options.size}", f"--threads={options.threads}",
+            f"--model={options.model}",
+            f"--size={options.size}",
+            f"--threads={options.threads}",
         ]
         process = subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
         gaps: list[bool] = []
@@ -143,12 +147,14 @@ def main() -> None:
     parser.add_argument("--min-score", type=float, default=0.25)
     parser.add_argument("--size", type=int, default=0)
     parser.add_argument("--seconds", type=int, default=90)
-    
+
     parser.add_argument("--soak", type=int, metavar="MINUTES")
     parser.add_argument("--threads", type=int, default=0, help="of the soak")
     options = parser.parse_args()
     targets, count = Targets(), len(options.clips)
-    videos = [footage(options.clips[n % count], 20 * (n // count), options.seconds) for n in range(options.cameras)]
+    videos = [
+        footage(options.clips[n % count], 20 * (n // count), options.seconds) for n in range(options.cameras)
+    ]
     (soak if options.soak else watch)(targets, videos, options)
     targets.finish()
 

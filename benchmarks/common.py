@@ -15,7 +15,6 @@ from typing import Any
 
 import offramp
 
-
 PROGRAM = Path(sys.executable).parent / "offramp"
 CLIP = Path("/usr/share/doc/opencv-doc/examples/data/vtest.avi")
 CLASSES = "person,bicycle,car,motorcycle,bus,truck"

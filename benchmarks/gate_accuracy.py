@@ -6,14 +6,26 @@ the gate's. The stride is the best single one for all clips, chosen afterwards.
 
 import argparse
 import json
+import subprocess
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
-from common import Targets, boxes, every_frame
+from common import CACHE, Targets, boxes, every_frame
 
 import offramp
+
+
+def at_rate(video: Path, fps: int) -> Path:
+    path = CACHE / f"{video.stem}-{fps}fps.mp4"
+    if not path.exists():
+        coding = f"-vf fps=min({fps}\\,source_fps) -qp 0 -preset ultrafast -f mp4".split()
+        subprocess.run(
+            ["ffmpeg", "-v", "error", "-y", "-i", video, *coding, path.with_suffix(".part")], check=True
+        )
+        path.with_suffix(".part").rename(path)
+    return path
 
 
 def main() -> None:
@@ -23,13 +35,14 @@ def main() -> None:
     parser.add_argument("--min-score", type=float, default=0.4)
     parser.add_argument("--size", type=int, default=0)
     parser.add_argument("--frames", type=int, default=0)
+    parser.add_argument("--fps", type=int, help="drop frames down to this rate")
     options = parser.parse_args()
     model, targets = offramp.open_model(options.model), Targets()
     settings = {"min_score": options.min_score, "size": options.size}
     modes = {"files": {}, "no look-ahead": {"lookahead": 0}}
     rows, strides = {mode: [] for mode in modes}, []
     print("| Agreement, its estimate, frames per run, ms a frame |", " | ".join(modes), "|")
-    for video in options.videos:
+    for video in [at_rate(video, options.fps) if options.fps else video for video in options.videos]:
         records = every_frame(options.model, video, options.size, options.frames)
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, f"{video.stem}.jsonl").write_text("\n".join(map(json.dumps, records)))

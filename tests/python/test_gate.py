@@ -9,7 +9,7 @@ import supervision
 import torch
 from PIL import Image
 from safetensors.numpy import load_file
-from stage import play_recording, Clip, backdrop, cut_out, play, staged
+from stage import Clip, backdrop, cut_out, play, play_recording, staged
 from support import ROOT, error_of, iou, output_of, records, run
 
 import offramp
