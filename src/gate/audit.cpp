@@ -58,7 +58,7 @@ double Audit::price() const {
 
 double Audit::loss(const BoxCounts& wrong) const {
   // The latest frame counts as this many, and no box is ever worth more than so many frames.
-  constexpr double kLatestFrames = 60, kMostWorth = 15;
+  constexpr double kLatestFrames = 60, kMostWorth = 5;
   const auto share = [&](const auto kind) {
     return wrong.*kind /
            ((boxes_.*kind + kLatestFrames * latest_.*kind) / (frames_ + kLatestFrames) + 1 / kMostWorth);
@@ -141,21 +141,19 @@ void Audit::settle(const Forecast& forecast) {
   for (const Doubt& doubt : forecast.doubts) {
     const BoxCounts likely = corrected(doubt);
     wrong += likely;
-for (const auto kind : kKinds) lifetime_wrong_.*kind += std::max(likely.*kind - kLeastChance, 0.0);
+    for (const auto kind : kKinds) lifetime_wrong_.*kind += std::max(likely.*kind - kLeastChance, 0.0);
   }
   frames_ = frames_ * kFade + 1;
   (boxes_ = boxes_ * kFade) += forecast.census;
   lifetime_boxes_ += forecast.census;
-  
+
   // What is wrong even on a frame that the detector saw whole, such as a label that flips, no run can mend.
   constexpr double kUnmendableRate = 0.05;
   if (!forecast.doubts.empty() && forecast.doubts.back().gap.frames_since == 0)
     unmendable_ += (loss(wrong) - unmendable_) * kUnmendableRate;
   if (budget_ > 0)
-    caution_ = std::clamp<double>(
-        caution_ +
-            kSteering * ((loss(wrong) -  unmendable_) / budget_ - 1),
-        kLeastCaution, kMostCaution);
+    caution_ = std::clamp<double>(caution_ + kSteering * ((loss(wrong) - unmendable_) / budget_ - 1),
+                                  kLeastCaution, kMostCaution);
 }
 
 }  // namespace offramp

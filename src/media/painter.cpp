@@ -14,7 +14,7 @@ namespace offramp {
 namespace {
 
 constexpr float kLetterWidth = 0.6F;  // Of the font's size, on average.
-constexpr int kCaptionGap = 2;  // Pixels.
+constexpr int kCaptionGap = 2;        // Pixels.
 
 /// Shaping shrinks drawtext's buffer to one byte, which each label then overruns. Not every FFmpeg has it.
 const char* without_shaping() {
@@ -55,7 +55,6 @@ Box place_caption(const Box& box, float width, float line, Size frame, std::span
                           {}, hidden);
 }
 
-
 }  // namespace
 
 ffmpeg::Owned<AVFrame> Painter::paint(const FrameView& view, const FrameResult& result) {
@@ -93,7 +92,7 @@ ffmpeg::Owned<AVFrame> Painter::paint(const FrameView& view, const FrameResult& 
 
 ffmpeg::Owned<AVFrame> Painter::draw(ffmpeg::Owned<AVFrame> frame, Layer layer, int colour,
                                      const std::vector<Detection>& boxes) {
- AVDetectionBBoxHeader* const header = av_detection_bbox_create_side_data(frame.get(), boxes.size());
+  AVDetectionBBoxHeader* const header = av_detection_bbox_create_side_data(frame.get(), boxes.size());
   if (header == nullptr) throw std::bad_alloc();
   for (unsigned index = 0; index < boxes.size(); ++index) {
     const Box& box = boxes[index].box;
