@@ -84,9 +84,7 @@ def main() -> None:
             theirs, ours = (np.reshape([d["box"] for d in r["detections"]], (-1, 4)) for r in pair)
             overlaps = supervision.box_iou_batch(theirs, ours).max(1, initial=0)
             found += list(overlaps[theirs[:, 3] - theirs[:, 1] < 2 * HEIGHT] >= 0.5)
-        print(
-            f"{name}: {gated.seconds:.1f} s, and every frame {every.seconds:.1f} s for {len(found)} small boxes"
-        )
+        print(f"{name}: {gated.seconds:.1f} s; every frame {every.seconds:.1f} s, {len(found)} small boxes")
         targets.check("share of those boxes found", np.mean(found), at_least=0.9)
         targets.check("speed", every.seconds / gated.seconds, at_least=20)
     targets.finish()
